@@ -1,0 +1,1 @@
+"""What is under test, and the language it speaks. Standard library only."""

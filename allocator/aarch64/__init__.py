@@ -1,0 +1,1 @@
+"""From an allocation to AArch64 assembly text."""

@@ -1,0 +1,1 @@
+"""The program language: typed SSA with block parameters."""

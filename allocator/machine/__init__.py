@@ -1,0 +1,1 @@
+"""The registers an allocator may use, and where operands must be."""

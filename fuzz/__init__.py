@@ -1,0 +1,1 @@
+"""What judges: oracles, targets, the reducer, the fault zoo and the command line."""

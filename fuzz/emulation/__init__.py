@@ -1,0 +1,1 @@
+"""Assembling and running AArch64 code under an ABI watch."""

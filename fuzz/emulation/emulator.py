@@ -1,0 +1,272 @@
+"""Runs one function in Unicorn, and reports whatever breaks the ABI."""
+
+import struct
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import unicorn
+from unicorn import arm64_const
+
+from regfuzz.allocator.ir.types import BYTES, Type
+from regfuzz.allocator.ir.world import BUFFER_ADDRESS, BUFFER_BYTES, INITIAL_BUFFER
+from regfuzz.allocator.machine.convention import Convention
+from regfuzz.allocator.machine.description import Machine
+from regfuzz.allocator.machine.locations import INCOMING, LINK_REGISTER, Q0, Location, location_name, members
+from regfuzz.fuzz.emulation import harness, layout
+from regfuzz.fuzz.emulation.calls import CallScript, ExpectedCall, SeenCall
+from regfuzz.fuzz.emulation.decoding import SP, decode
+from regfuzz.fuzz.emulation.layout import CALLER_FRAME, CODE, register_offset
+from regfuzz.fuzz.emulation.screen import screen
+from regfuzz.fuzz.finding import Found
+
+_LOADS_PER_ENGINE = 1000
+"""An engine's memory grows with each piece of code that it translates, so it is replaced now and then."""
+_CONTROL = struct.Struct("<4Q")
+_WORD = struct.Struct("<Q")
+_STACK_JUNK = layout.junk("stack", 1 << 16)
+
+
+class Image(NamedTuple):
+    """Code and read-only data, to be placed at `layout.CODE`."""
+
+    code: bytes
+    entry: int = 0
+    stack_bytes: int = 1 << 18
+    """How much stack to fill with junk before each run: at least the size of the frame."""
+
+
+class Run(NamedTuple):
+    """The state after the function has returned, or has made one call more than expected."""
+
+    returned: bool
+    register_file: bytes
+    memory: bytes
+    calls: list[SeenCall]
+
+    def register(self, register: Location) -> int:
+        """The bits of a register other than x16 and x17, which the return destroys."""
+        start = register_offset(register)
+        return int.from_bytes(self.register_file[start : start + (8 if register < Q0 else 16)], "little")
+
+
+@lru_cache(maxsize=64)
+def _preserved_bits(convention: Convention, reserved: int) -> int:
+    """A mask over a register file of what a function must leave as it found it, SP included."""
+    mask = 2**64 - 1 << 8 * register_offset(SP)
+    for register in members(convention.callee_saved | reserved):
+        size = 8 if register < Q0 else 16 if reserved >> register & 1 else convention.saved_vector_bytes
+        mask |= (1 << 8 * size) - 1 << 8 * register_offset(register)
+    return mask
+
+
+class Emulator:
+    """Use `thread_emulator().loaded(image, machine)`; a new engine costs as much as a whole case."""
+
+    def __init__(self) -> None:
+        self._start_engine()
+
+    def _start_engine(self) -> None:
+        self._engine = engine = unicorn.Uc(unicorn.UC_ARCH_ARM64, unicorn.UC_MODE_ARM)
+        engine.ctl_set_tcg_buffer_size(64 << 20)
+        code, data = unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC, unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE
+        engine.mem_map(layout.CALLEE_THUNKS, layout.HARNESS_BYTES, code)
+        engine.mem_map(CODE, layout.CODE_BYTES, code)
+        engine.mem_map(layout.CONTEXT, 0x1000, data)
+        engine.mem_map(BUFFER_ADDRESS, BUFFER_BYTES, data)
+        engine.mem_map(layout.CALL_RECORDS, layout.CALL_RECORDS_BYTES, data)
+        engine.mem_map(CALLER_FRAME - layout.STACK_BYTES, layout.STACK_BYTES, data)
+        for address, content in harness.fixed_code().items():
+            engine.mem_write(address, content)
+        engine.mem_write(layout.CALLEE_JUNK, layout.junk("callee", layout.REGISTERS_BYTES))
+        engine.hook_add(unicorn.UC_HOOK_MEM_INVALID, self._on_bad_access)
+        self._callee_bodies: dict[tuple[Convention, int], int] = {}
+        self._loads = 0
+        self._code_bytes = 4
+
+    @contextmanager
+    def loaded(self, image: Image, machine: Machine) -> Iterator["Emulator"]:
+        """Make `image` the code that `run` calls. Only the machine's convention and reserved registers matter."""
+        if len(image.code) > layout.CODE_BYTES:
+            raise Found("fault", f"{len(image.code)} bytes of code are more than the emulator holds", "code size")
+        self._loads += 1
+        if self._loads > _LOADS_PER_ENGINE or len(self._callee_bodies) > 24:
+            self._start_engine()
+        self._image, self._machine = image, machine
+        self._callee_body = self._install_callees()
+        # Zeros are undefined instructions, so that running off the end never reaches an earlier case.
+        code = image.code.ljust(self._code_bytes, b"\0")
+        self._code_bytes = len(image.code)
+        self._engine.mem_write(CODE, code)
+        self._engine.ctl_remove_cache(CODE, CODE + len(code) + 4)  # or Unicorn runs the old code
+        self._hooks: list[int] = []
+        try:
+            self._watch()
+            yield self
+        finally:
+            for hook in self._hooks:
+                self._engine.hook_del(hook)
+
+    def _install_callees(self) -> int:
+        key = self._machine.convention, self._machine.reserved
+        if key not in self._callee_bodies:
+            address = layout.CALLEE_BODIES + layout.CALLEE_BODY_BYTES * len(self._callee_bodies)
+            self._engine.mem_write(address, harness.callee_body(*key, address))
+            self._callee_bodies[key] = address
+        return self._callee_bodies[key]
+
+    def _watch(self) -> None:
+        code = self._image.code
+        words = memoryview(code)[: len(code) & ~3].cast("I")
+        suspicions = screen(set(words), self._machine.reserved)
+        if suspicions.stack:
+            access = unicorn.UC_HOOK_MEM_READ | unicorn.UC_HOOK_MEM_WRITE
+            bounds = CALLER_FRAME - layout.STACK_BYTES, CALLER_FRAME
+            self._hooks.append(self._engine.hook_add(access, self._on_stack_access, None, *bounds))
+        if suspicions.reserved_writers:
+            for index, word in enumerate(words):
+                if word in suspicions.reserved_writers:
+                    self.call_before(4 * index, self._on_reserved_write)
+
+    def call_before(self, offset: int, callback: Callable[[], None]) -> None:
+        """Have `callback` called whenever the instruction at `offset` is next. Use it before the first run."""
+        address = CODE + offset
+        self._hooks.append(self._engine.hook_add(unicorn.UC_HOOK_CODE, lambda *_: callback(), None, address, address))
+
+    def read_register(self, register: Location) -> int:
+        """For callbacks; 31 is SP."""
+        names = {29: "X29", 30: "X30", SP: "SP"}
+        name = names.get(register) or location_name(register).upper()
+        return int(self._engine.reg_read(getattr(arm64_const, f"UC_ARM64_REG_{name}")))
+
+    def read_memory(self, address: int, size: int) -> int:
+        return int.from_bytes(self._engine.mem_read(address, size), "little")
+
+    def run(
+        self,
+        arguments: Mapping[Location, tuple[Type, int]],
+        *,
+        limit: int,
+        memory: bytes = INITIAL_BUFFER,
+        calls: Sequence[ExpectedCall] = (),
+    ) -> Run:
+        """Call the function with the bits of `arguments` in their registers and stack words, and junk all around.
+
+        Raises `Found` if it breaks the ABI, faults, or executes more than `limit` instructions.
+        """
+        engine = self._engine
+        before = self._set_up(arguments)
+        engine.mem_write(BUFFER_ADDRESS, memory)
+        script = CallScript(calls, self._machine.convention)
+        engine.mem_write(layout.CALL_RECORDS, script.records)
+        self._found: Found | None = None
+        try:
+            engine.emu_start(layout.ENTER, layout.STOP, count=limit + 200 + 2 * len(script.records))
+        except unicorn.UcError as error:
+            what = "raised an exception" if error.errno == unicorn.UC_ERR_EXCEPTION else f"failed: {error}"
+            self._stop("fault", f"{self._instruction()} {what}", "exception")
+        if self._found is not None:
+            raise self._found
+        after = bytes(engine.mem_read(layout.CONTEXT, layout.CONTEXT_BYTES))
+        returned = any(after[-8:])
+        if not returned and self._program_counter() != layout.STOP:
+            raise Found("endless-loop", f"the code was still running after {limit} instructions")
+        seen = script.seen(engine.mem_read(layout.CALL_RECORDS, len(script.records))) if calls or not returned else []
+        if returned:
+            self._check_preserved(before, after[: layout.REGISTERS_BYTES])
+        return Run(returned, after, bytes(engine.mem_read(BUFFER_ADDRESS, BUFFER_BYTES)), seen)
+
+    def _set_up(self, arguments: Mapping[Location, tuple[Type, int]]) -> bytearray:
+        """Write the registers and the stack. Returns the register file."""
+        registers = bytearray(layout.ENTRY_JUNK)
+        incoming = bytearray()
+        for location, (type, bits) in arguments.items():
+            size = BYTES[type]
+            if location < INCOMING:
+                area, start = registers, register_offset(location)
+            else:
+                area, start = incoming, 8 * (location - INCOMING)
+                incoming += _STACK_JUNK[len(incoming) : start + size + 15 & ~15]
+            area[start : start + size] = bits.to_bytes(size, "little")
+        sp = CALLER_FRAME - len(incoming)
+        _WORD.pack_into(registers, register_offset(LINK_REGISTER), layout.LEAVE)
+        _WORD.pack_into(registers, register_offset(SP), sp)
+        control = _CONTROL.pack(CODE + self._image.entry, self._callee_body, layout.CALL_RECORDS, 0)
+        self._engine.mem_write(layout.CONTEXT, bytes(registers) + control)
+        depth = min(self._image.stack_bytes + 512, layout.STACK_BYTES - len(incoming))
+        stack = _STACK_JUNK[-(depth % len(_STACK_JUNK) or 1) :] + _STACK_JUNK * (depth // len(_STACK_JUNK))
+        self._engine.mem_write(sp - len(stack), stack + incoming)
+        return registers
+
+    def _check_preserved(self, before: bytearray, after: bytes) -> None:
+        changed = int.from_bytes(before, "little") ^ int.from_bytes(after, "little")
+        changed &= _preserved_bits(self._machine.convention, self._machine.reserved)
+        if not changed:
+            return
+        start = register_offset(SP)
+        if drift := _WORD.unpack_from(after, start)[0] - _WORD.unpack_from(before, start)[0]:
+            raise Found("sp-not-restored", f"SP is off by {drift} bytes on return")
+        byte = next(members(changed)) // 8
+        register = byte // 8 if byte < 256 else Q0 + (byte - 256) // 16
+        cause = "vector" if register >= Q0 else "integer"
+        raise Found("callee-saved-clobbered", f"callee-saved {location_name(register)} is not restored", cause)
+
+    def _program_counter(self) -> int:
+        return int(self._engine.reg_read(arm64_const.UC_ARM64_REG_PC))
+
+    def _word_at(self, address: int) -> int:
+        return int.from_bytes(self._image.code[address - CODE : address - CODE + 4], "little")
+
+    def _instruction(self) -> str:
+        address = self._program_counter()
+        if address < CODE and address >= layout.CALLEE_THUNKS:
+            return "a callee"
+        decoded = decode(self._word_at(address)) if address >= CODE else None
+        return f"`{decoded.text if decoded else 'undefined instruction'}` at {address - CODE:+#x}"
+
+    def _stop(self, kind: str, message: str, cause: str = "") -> None:
+        self._found = self._found or Found(kind, message, cause)
+        self._engine.emu_stop()
+
+    def _on_bad_access(self, _engine: Any, access: int, address: int, _size: int, _value: int, _data: Any) -> bool:
+        if access in (unicorn.UC_MEM_FETCH_UNMAPPED, unicorn.UC_MEM_FETCH_PROT):
+            self._stop("fault", f"the code jumped to {address:#x}", "jump")
+        elif CALLER_FRAME <= address < CALLER_FRAME + layout.CALLER_FRAME_BYTES:
+            where = f"{address - CALLER_FRAME} bytes past the incoming arguments"
+            self._stop("caller-frame-access", f"{self._instruction()} accesses the caller's frame, {where}")
+        else:
+            self._stop("fault", f"{self._instruction()} accesses the invalid address {address:#x}", "access")
+        return False
+
+    def _on_stack_access(self, engine: Any, _access: int, address: int, _size: int, _value: int, _data: Any) -> None:
+        sp = engine.reg_read(arm64_const.UC_ARM64_REG_SP)
+        if address >= sp and sp % 16 == 0:
+            return
+        counter = self._program_counter()
+        instruction = decode(self._word_at(counter)) if counter >= CODE else None
+        if instruction is None:
+            return
+        if instruction.base == SP and sp % 16:
+            self._stop("sp-misaligned", f"{self._instruction()} runs with SP at {sp % 16} modulo 16", "access")
+        pushed = min(instruction.step or 0, 0) if instruction.base == SP else 0
+        if address < sp + pushed - self._machine.convention.red_zone:
+            self._stop("below-sp", f"{self._instruction()} accesses memory {sp - address} bytes below SP")
+
+    def _on_reserved_write(self) -> None:
+        instruction = decode(self._word_at(self._program_counter()))
+        assert instruction is not None
+        register = min(register for register in instruction.writes if self._machine.reserved >> register & 1)
+        self._stop("reserved-written", f"{self._instruction()} writes the reserved register {location_name(register)}")
+
+
+_threads = threading.local()
+
+
+def thread_emulator() -> Emulator:
+    """This thread's emulator."""
+    if not hasattr(_threads, "emulator"):
+        _threads.emulator = Emulator()
+    emulator: Emulator = _threads.emulator
+    return emulator

@@ -1,0 +1,1 @@
+"""The judges of a program's allocation and machine code."""

@@ -1,0 +1,58 @@
+"""A target is a thing under test, with the means to judge one family of cases on it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Generic
+
+from regfuzz.fuzz.family import Case, Family
+
+if TYPE_CHECKING:
+    from hypothesis.strategies import SearchStrategy
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """What the user chose about cases and how they are judged."""
+
+    registers: int | None = None
+    size: int | None = None
+    checker_only: bool = False
+    timeout: float = 10.0
+    """Seconds after which the code under test counts as hanging."""
+
+
+class Target(ABC, Generic[Case]):
+    """Several targets may share a name if their families differ: a pool takes histories and call trees."""
+
+    name: str
+    family: Family[Case]
+
+    batch_size = 100
+    """Cases in one unit of a worker's work."""
+
+    @abstractmethod
+    def cases(self, options: Options) -> "SearchStrategy[Case]":
+        """Cases that this target must get right."""
+
+    @abstractmethod
+    def check(self, case: Case, options: Options) -> None:
+        """Raise `Found` if the target gets the case wrong, and `InputError` if the case is not for this target.
+
+        Code under test is called inside `guard.under_test`. Any other exception is a bug in regfuzz.
+        """
+
+    @abstractmethod
+    def show(self, case: Case, options: Options) -> str:
+        """What the target made of the case, as plain text for `regfuzz show`. It must work on failing cases too."""
+
+    def prepare(self, cases: Sequence[Case], options: Options) -> None:  # noqa: B027
+        """Called with a batch before its cases are checked, for targets that save work by taking many at once."""
+
+    def explain(self, case: Case, options: Options) -> list[str]:
+        """Comment lines for the reproducer of a failing case, beyond the finding's own. It may be slow."""
+        return []
+
+    def attach(self, case: Case, options: Options, reproducer: Path) -> None:  # noqa: B027
+        """Write further files about a reduced finding next to its reproducer."""
