@@ -1,0 +1,1 @@
+"""Planted faults, which show what the suite can find."""
