@@ -1,0 +1,139 @@
+"""What an allocator decides, and how that becomes an allocation.
+
+An allocator says which register each value is in at each point. A value that is in none is at home: in its spill
+slot, in its incoming stack argument, or, for a constant, nowhere. Slots and the order of moves are settled here.
+"""
+
+from typing import NamedTuple
+
+from regfuzz.allocator.allocation import Allocation, Edit, Move, Placement
+from regfuzz.allocator.common.liveness import Liveness
+from regfuzz.allocator.common.parallel_moves import Copy, MoveResolver
+from regfuzz.allocator.common.slots import SpillArea, colour_slots
+from regfuzz.allocator.ir.function import Function, Value
+from regfuzz.allocator.machine.demands import parameter_locations
+from regfuzz.allocator.machine.description import Machine
+from regfuzz.allocator.machine.locations import INCOMING, Location
+
+HOME = -1
+"""In place of a register: the value's home."""
+
+Transfer = tuple[Location, Location, Value]
+"""A destination, a source and the value that is copied. Either end may be HOME."""
+
+Residents = dict[Value, Location]
+"""The values that are in registers."""
+
+
+class Step(NamedTuple):
+    """The decisions about one instruction."""
+
+    before: list[Transfer]
+    """They happen all at once."""
+    keep: int
+    """Mask of the registers that hold something needed once `before` is done."""
+    operands: list[Location]
+    """HOME for an operand that is read from memory."""
+    results: list[Location]
+    temporaries: list[Location]
+    after: list[Transfer]
+    """Done in order: results leaving fixed registers."""
+
+
+class Plan:
+    """Filled in by an allocator. A value with a slot is stored there once, where it is defined."""
+
+    def __init__(self, function: Function, machine: Machine, order: list[int], liveness: Liveness) -> None:
+        self.function, self.machine, self.order, self.liveness = function, machine, order, liveness
+        self.steps: list[list[Step]] = [[] for _ in function.blocks]
+        self.entries: list[Residents] = [{} for _ in function.blocks]
+        """By block, with its parameters."""
+        self.exits: list[Residents] = [{} for _ in function.blocks]
+        """By block, after its terminator."""
+        self.constants: set[Value] = set()
+        """Values that are remade, not reloaded."""
+        self.spilled: set[Value] = set()
+        """Values that are read from, or arrive in, their slot."""
+
+    def finish(self) -> Allocation:
+        function = self.function
+        arrivals = dict(zip(function.parameters, parameter_locations(function, self.machine), strict=True))
+        on_stack = {value: location for value, location in arrivals.items() if location >= INCOMING}
+        edges = [self._edge_transfers(number) for number in range(len(function.blocks))]
+        live = self.liveness.live_in[0]
+        self.spilled.update(value for value in arrivals if live >> value & 1 and value not in self.entries[0])
+        self.spilled.difference_update(on_stack)
+        area = SpillArea()
+        self._homes = colour_slots(function, self.order, self.liveness, self.spilled, area) | on_stack
+        self._resolver = MoveResolver(self.machine, area)
+        arriving = [
+            (self.entries[0].get(value, HOME), location, value)
+            for value, location in arrivals.items()
+            if live >> value & 1
+        ]
+        blocks = [self._block(number, transfers) for number, transfers in enumerate(edges)]
+        blocks[0][0] = blocks[0][0]._replace(before=[*self._resolve(arriving, 0), *blocks[0][0].before])
+        return Allocation(blocks, area.slots)
+
+    def _edge_transfers(self, number: int) -> list[list[tuple[Location, Location, Value, Value]]]:
+        """By edge: destination, source, and the value's names after and before the edge."""
+        leaving = self.exits[number]
+        edges = []
+        for target, arguments in self.function.blocks[number].edges:
+            arriving = self.entries[target]
+            renamed = dict(zip(self.function.blocks[target].parameters, arguments, strict=True))
+            live = self.liveness.live_in[target]
+            at_home = [value for value in renamed if value not in arriving and live >> value & 1]
+            self.spilled.update(at_home)
+            transfers = []
+            for value in (*arriving, *at_home):
+                argument = renamed.get(value, value)
+                if argument not in leaving and argument not in self.constants:
+                    self.spilled.add(argument)
+                transfers.append((arriving.get(value, HOME), leaving.get(argument, HOME), value, argument))
+            edges.append(transfers)
+        return edges
+
+    def _source(self, value: Value) -> int:
+        return ~value if value in self.constants else self._homes[value]
+
+    def _resolve(self, transfers: list[Transfer], keep: int) -> list[Edit]:
+        types = self.function.types
+        copies: list[Copy] = [
+            (self._homes[value] if to == HOME else to, self._source(value) if source == HOME else source, types[value])
+            for to, source, value in transfers
+        ]
+        return self._resolver.resolve(copies, keep)
+
+    def _block(self, number: int, edges: list[list[tuple[Location, Location, Value, Value]]]) -> list[Placement]:
+        block, homes, spilled, types = self.function.blocks[number], self._homes, self.spilled, self.function.types
+        entry = self.entries[number]
+        edits: list[Edit] = [
+            Move(homes[value], entry[value], types[value])
+            for value in block.parameters
+            if value in spilled and value in entry
+        ]
+        placements = []
+        for instruction, step in zip(block.instructions, self.steps[number], strict=True):
+            before, keep, operands, results, temporaries, after = step
+            if before:
+                edits += self._resolve(before, keep)
+            if HOME in operands:
+                pairs = zip(instruction.operands, operands, strict=True)
+                operands = [homes[value] if location == HOME else location for value, location in pairs]
+            placements.append(Placement(edits, operands, results, temporaries))
+            edits = []
+            for value, register in zip(instruction.results, results, strict=True):
+                if value in homes:
+                    edits.append(Move(homes[value], register, types[value]))
+            for destination, source, value in after:
+                edits.append(Move(destination, source, types[value]))
+        sequences = []
+        for transfers in edges:
+            copies: list[Copy] = [
+                (homes[value] if to == HOME else to, self._source(old) if source == HOME else source, types[value])
+                for to, source, value, old in transfers
+            ]
+            sequences.append(self._resolver.resolve(copies, 0))
+        placements[-1] = placements[-1]._replace(edges=sequences)
+        return placements

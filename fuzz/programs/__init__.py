@@ -1,0 +1,1 @@
+"""Storing, showing and reducing programs."""

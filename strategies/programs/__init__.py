@@ -1,0 +1,1 @@
+"""Random programs, and the machines and inputs that go with them."""
