@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 class Hold:
     """One ownership of one register, from borrow to return. A move passes it from handle to handle."""
 
-    __slots__ = ("ended", "key", "lent", "name", "overwritten_by", "pool", "register", "site")
+    __slots__ = ("ended", "key", "lent", "name", "overwritten_by", "pool", "register", "saved", "site")
 
     def __init__(self, pool: "ScratchPool", register: str, key: str, name: str, site: Site) -> None:
         self.pool = pool
@@ -22,6 +22,8 @@ class Hold:
         self.name = name
         self.site = site
         self.lent: tuple[Site] | None = None
+        self.saved = False
+        """Whether, while lent, its value is kept elsewhere."""
         self.overwritten_by: Hold | None = None
         self.ended: tuple[str, Site] | None = None
 

@@ -3,7 +3,12 @@
 _CANONICAL = {
     **{f"{view}{number}": f"x{number}" for view in "xw" for number in range(31)},
     **{f"{view}{number}": f"q{number}" for view in "qvdshb" for number in range(32)},
-    **{"ip0": "x16", "ip1": "x17", "fp": "x29", "lr": "x30", "wsp": "sp", "wzr": "xzr"},
+    "ip0": "x16",
+    "ip1": "x17",
+    "fp": "x29",
+    "lr": "x30",
+    "wsp": "sp",
+    "wzr": "xzr",
 }
 
 VECTORS = frozenset(f"q{number}" for number in range(32))

@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from functools import lru_cache
 from threading import get_ident
 
-from regfuzz.allocator.scratch.errors import Conflict, Exhausted, Forbidden, Leak, ScratchError, WrongThread
+from regfuzz.allocator.scratch.errors import Conflict, Exhausted, Forbidden, Leak, WrongThread
 from regfuzz.allocator.scratch.handle import Handle, Hold
 from regfuzz.allocator.scratch.names import VECTORS, canonical
 from regfuzz.allocator.scratch.sites import Site, caller, describe
 
-_ALWAYS = frozenset({"available", "vectors", "fixed", "claim", "lend", "include", "no-copy"})
-_CHECKED = _ALWAYS | {"strict", "forbid", "operand", "close", "one-thread"}
+_ALWAYS = frozenset({"available", "vectors", "fixed", "claim", "lend", "vacate", "include", "no-copy"})
+_CHECKED = _ALWAYS | {"strict", "lists-holders", "forbid", "operand", "close", "one-thread"}
 
 
 @lru_cache(maxsize=256)
@@ -146,14 +146,8 @@ class ScratchPool:
         victim._usable("saved")
         if victim._hold in self._fixed:
             raise Conflict(f"{victim._hold.register} is saved at {describe(self._site())}, but it is fixed")
-        sharers = [victim._hold, *(hold for hold in self._lent if hold.key == victim._hold.key)]
-        before = [hold.overwritten_by for hold in sharers]
-        try:
-            with self._suspended([victim._hold]):
-                yield
-        finally:
-            for hold, overwritten_by in zip(sharers, before, strict=True):
-                hold.overwritten_by = overwritten_by
+        with self._suspended([victim._hold], saved=True):
+            yield
 
     def close(self) -> None:
         """End the pool's life. A register that is still borrowed is an error, and so is any later use."""
@@ -164,7 +158,7 @@ class ScratchPool:
         self._holders.clear()
         self._bans.append(("the pool is closed", site))
         if leaked and self.checks:
-            raise Leak(f"the pool closes at {describe(site)}, but {_list_holders(leaked)}")
+            raise Leak(f"the pool closes at {describe(site)}, but {list_holders(leaked)}")
 
     def check_thread(self) -> None:
         if get_ident() != self._thread:
@@ -191,14 +185,16 @@ class ScratchPool:
         holders = [hold for key, hold in self._holders.items() if (key in VECTORS) == vector]
         raise Exhausted(
             f"no {'vector' if vector else 'integer'} scratch register is free for {name or 'the borrow'} "
-            f"at {describe(site)}: {_list_holders(holders) or 'the pool has none'}"
+            f"at {describe(site)}: {list_holders(holders) or 'the pool has none'}"
         )
 
     def _take(self, key: str, name: str, site: Site) -> Handle:
         hold = self._holders[key] = Hold(self, self._members[key], key, name, site)
-        for lender in self._lent:
+        for lender in reversed(self._lent):
             if lender.key == key:
-                lender.overwritten_by = hold
+                if not lender.saved:
+                    lender.overwritten_by = hold
+                break
         if self.observer:
             self.observer("borrow", hold)
         return Handle(hold)
@@ -218,13 +214,13 @@ class ScratchPool:
         key = canonical(register)
         for hold in holds:
             if hold.key == key:
-                raise Conflict(f"{register} is {action} at {describe(self._site())}, but {_list_holders([hold])}")
+                raise Conflict(f"{register} is {action} at {describe(self._site())}, but {list_holders([hold])}")
 
     @contextmanager
-    def _suspended(self, holds: list[Hold]) -> Iterator[None]:
+    def _suspended(self, holds: list[Hold], *, saved: bool = False) -> Iterator[None]:
         since = (self._site(),)
         for hold in holds:
-            hold.lent = since
+            hold.lent, hold.saved = since, saved
             del self._holders[hold.key]
             self._lent.append(hold)
             if self.observer:
@@ -250,11 +246,8 @@ class ScratchPool:
             hold.ended = "taken back by its lender", self._site()
         if squatters and self.checks:
             lenders = "".join(f"; it goes back to {hold}" for hold in self._lent if hold.key == squatters[0].key)
-            raise Leak(f"a loan ends at {describe(self._site())}, but {_list_holders(squatters)}{lenders}")
+            raise Leak(f"a loan ends at {describe(self._site())}, but {list_holders(squatters)}{lenders}")
 
 
-def _list_holders(holds: Iterable[Hold]) -> str:
+def list_holders(holds: Iterable[Hold]) -> str:
     return "; ".join(f"{hold.register} is held by {hold}" for hold in holds)
-
-
-__all__ = ["Handle", "ScratchError", "ScratchPool"]

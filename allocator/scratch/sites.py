@@ -1,6 +1,7 @@
 """Where in the user's code something happened. Recording is cheap; the line is looked up only for a message."""
 
 import sys
+from functools import lru_cache
 from pathlib import Path
 from types import CodeType
 
@@ -22,6 +23,11 @@ def describe(site: Site) -> str:
     if site is None:
         return "an unrecorded place"
     code, offset, note = site
-    line = next((line for start, end, line in code.co_lines() if start <= offset < end), None)
-    place = f"{Path(code.co_filename).name}:{line}"
+    place = _place(code.co_filename, code, offset)
     return f"{note} ({place})" if note else place
+
+
+@lru_cache(maxsize=1024)
+def _place(file: str, code: CodeType, offset: int) -> str:
+    line = next((line for start, end, line in code.co_lines() if start <= offset < end), None)
+    return f"{Path(file).name}:{line}"

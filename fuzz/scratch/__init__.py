@@ -1,0 +1,1 @@
+"""Judges scratch-register pools, and the emitters that use them."""

@@ -1,0 +1,1 @@
+"""Judges pools against a model of ownership."""

@@ -1,0 +1,1 @@
+"""Judges the code that an emitter makes of a call tree."""

@@ -1,0 +1,185 @@
+"""The `pool` and `emitter` targets."""
+
+import traceback
+from abc import abstractmethod
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from regfuzz.allocator.call_trees.tree import CONTROLS, CallTree, walk
+from regfuzz.allocator.scratch import macros
+from regfuzz.allocator.scratch.emitter import Assembly
+from regfuzz.allocator.scratch.errors import Exhausted, Forbidden, ScratchError
+from regfuzz.allocator.scratch.expansion import Expansion
+from regfuzz.allocator.scratch.history import REGISTERS, History
+from regfuzz.allocator.scratch.needs import macro_needs
+from regfuzz.allocator.scratch.pool import ScratchPool
+from regfuzz.allocator.source import InputError
+from regfuzz.fuzz.emulation.assembler import assemble
+from regfuzz.fuzz.finding import Found
+from regfuzz.fuzz.guard import under_test
+from regfuzz.fuzz.scratch.families import CALL_TREES, HISTORIES
+from regfuzz.fuzz.scratch.pools.abilities import PoolModel
+from regfuzz.fuzz.scratch.pools.delegation import MINIMAL_CONTROLS, DelegatingPool
+from regfuzz.fuzz.scratch.pools.judge import check_history, show_history
+from regfuzz.fuzz.scratch.pools.model import PoolFactory
+from regfuzz.fuzz.scratch.trees.code import Emission
+from regfuzz.fuzz.scratch.trees.judge import Judge, Refusal
+from regfuzz.fuzz.scratch.trees.show import show_emission
+from regfuzz.fuzz.target import Options, Target
+
+if TYPE_CHECKING:
+    from hypothesis.strategies import SearchStrategy
+
+
+def pool_targets(name: str = "pool", factory: PoolFactory = ScratchPool) -> list[Target[Any]]:
+    return [HistoryTarget(name, factory), TreesOnPool(name, factory)]
+
+
+def emitter_targets() -> list[Target[Any]]:
+    return [EmitterTarget()]
+
+
+class HistoryTarget(Target[History]):
+    family = HISTORIES
+    batch_size = 200
+
+    def __init__(self, name: str, factory: PoolFactory) -> None:
+        self.name = name
+        self._factory = factory
+
+    def cases(self, options: Options) -> "SearchStrategy[History]":
+        from regfuzz.strategies.histories import pool_histories
+
+        try:
+            with under_test("the pool", options.timeout):
+                abilities = PoolModel(self._factory, REGISTERS[:2]).abilities
+        except Found:  # the cases will find that again, and report it
+            abilities = frozenset()
+        return pool_histories(size=options.size, registers=options.registers, abilities=abilities)
+
+    def check(self, case: History, options: Options) -> None:
+        check_history(case, self._factory, options.timeout)
+
+    def show(self, case: History, options: Options) -> str:
+        return show_history(case, self._factory, options.timeout)
+
+    def explain(self, case: History, options: Options) -> list[str]:
+        return self.show(case, options).splitlines()[1:41]
+
+
+class TreeTarget(Target[CallTree]):
+    """Any emitter: a subclass says how a tree becomes machine code."""
+
+    family = CALL_TREES
+    controls = frozenset(CONTROLS)
+
+    @abstractmethod
+    def emit(self, tree: CallTree, options: Options) -> Emission:
+        """Raises `Refusal` when out of registers, and `Found` for any other failure."""
+
+    def judge(self, options: Options) -> Judge:
+        return Judge(partial(self.emit, options=options), macro_needs)
+
+    def cases(self, options: Options) -> "SearchStrategy[CallTree]":
+        from regfuzz.strategies.call_trees import call_trees
+
+        return call_trees(size=options.size, registers=options.registers, controls=self.controls)
+
+    def check(self, case: CallTree, options: Options) -> None:
+        self._require_controls(case)
+        self.judge(options).check(case, emulate=not options.checker_only)
+
+    def show(self, case: CallTree, options: Options) -> str:
+        self._require_controls(case)
+        try:
+            return show_emission(case, self.emit(case, options))
+        except (Found, Refusal) as failure:
+            return f"{CALL_TREES.write(case)}\nno code was emitted: {failure}"
+
+    def explain(self, case: CallTree, options: Options) -> list[str]:
+        try:
+            return show_emission(case, self.emit(case, options)).splitlines()[:80]
+        except (Found, Refusal):
+            return []
+
+    def _require_controls(self, tree: CallTree) -> None:
+        for step in walk(tree.steps) if len(self.controls) < len(CONTROLS) else ():
+            if step.op in CONTROLS and step.op not in self.controls:
+                raise InputError(f"the target {self.name} takes no call tree with `{step.op}` in it")
+
+
+class EmitterTarget(TreeTarget):
+    name = "emitter"
+
+    def emit(self, tree: CallTree, options: Options) -> Emission:
+        with under_test("the emitter", options.timeout):
+            checked = _expand(tree, partial(ScratchPool, tree.scratch))
+            if isinstance(checked, Assembly):
+                _compare(checked, _expand(tree, partial(ScratchPool, tree.scratch, checks=False)))
+        return _emission(checked)
+
+
+class TreesOnPool(TreeTarget):
+    controls = MINIMAL_CONTROLS
+
+    def __init__(self, name: str, factory: PoolFactory) -> None:
+        self.name = name
+        self._factory = factory
+
+    def emit(self, tree: CallTree, options: Options) -> Emission:
+        with under_test("the pool", options.timeout):
+            pool = DelegatingPool(tree.scratch, self._factory)
+        try:
+            with under_test("the pool", options.timeout):
+                try:
+                    result = _expand(tree, lambda: pool)
+                    pool.perform("drain")
+                finally:
+                    if pool.model:
+                        pool.model.abandon()
+        except Found as found:
+            if pool.model and found.finding.kind != "hang":
+                self._diagnose(pool.history, options)
+            raise
+        return _emission(result)
+
+    def _diagnose(self, history: History, options: Options) -> None:
+        """Give a broken pool the same kind and cause as its histories do."""
+        try:
+            check_history(history, self._factory, options.timeout)
+        except Found as found:
+            kind, message, cause, details = found.finding
+            steps = show_history(history, self._factory, options.timeout).splitlines()[:40]
+            raise Found(kind, message, cause, (*details, "Those are steps of what the pool saw:", *steps)) from None
+
+
+def _expand(tree: CallTree, make_pool: Callable[[], ScratchPool]) -> Assembly | Refusal:
+    expansion = Expansion(tree, make_pool())
+    try:
+        return expansion.run()
+    except (Exhausted, Forbidden) as error:
+        return Refusal(str(error), expansion.number)
+    except ScratchError as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        macro = [frame.name for frame in frames if frame.filename == macros.__file__ and frame.name not in _LEAVES]
+        cause = " in ".join([type(error).__name__, *macro[-1:]])
+        raise Found("scratch-misuse", str(error), cause) from None
+
+
+_LEAVES = ("mov", "add", "set")
+"""Macros that others call with their handles. A misuse that shows in one is its caller's."""
+
+
+def _compare(checked: Assembly, unchecked: Assembly | Refusal) -> None:
+    if isinstance(unchecked, Refusal):
+        raise Found("checks-change-code", f"only with checks off, {unchecked}")
+    for line, other in zip([*checked.listing, "the end"], [*unchecked.listing, "the end"], strict=False):
+        if line != other:
+            raise Found("checks-change-code", f"`{line}` becomes `{other}` when the tree is emitted with checks off")
+
+
+def _emission(result: Assembly | Refusal) -> Emission:
+    if isinstance(result, Refusal):
+        raise result
+    return Emission(assemble(result.listing), result.events)
