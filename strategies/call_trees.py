@@ -46,7 +46,8 @@ def call_trees(
 ) -> st.SearchStrategy[CallTree]:
     """Valid trees of about `size` steps, for a pool of `registers` per class. By default both vary.
 
-    They use only the given `controls` and `macros`. By `needs`, about one in twenty asks for more than its pool has.
+    They use the given `controls` and `macros`, and always set, mov, add and vadd, which must borrow nothing.
+    By `needs`, a few ask for more than their pool has.
     """
     if size is not None and size < 1:
         raise ValueError(f"size must be at least 1, not {size}")
@@ -76,7 +77,7 @@ class _Builder:
         self, tape: bytes, registers: int | None, controls: Collection[str], macros: Macros, needs: Needs
     ) -> None:
         self._byte: Callable[[], int] = endless(tape).__next__
-        self._macros, self._needs, self._allowed = macros, needs, controls
+        self._macros, self._needs, self._allowed = {**MACROS, **macros}, needs, controls
         integers = registers or self._pick((2, 1, 2, 3, 3, 4, 4, 5, 5, 6, 8, 16))
         vectors = registers or self._pick((1, 2, 2, 3, 4))
         self._tree = CallTree(
@@ -85,13 +86,17 @@ class _Builder:
             tuple(feature for feature in FEATURES if self._chance(128)),
             self._pick(_DISTANCES),
         )
-        self._overdraws = self._chance(24)
+        self._overdraws = self._chance(40)
         # Swarm testing: a tree with few sorts of step has many of each.
-        share = self._pick((256, 128, 64))
+        share, control_share = self._pick((256, 128, 64, 32)), self._pick((256, 170, 100, 50))
         self._ops = [op for op in macros if self._byte() < share] or list(macros)
-        chosen = [op for op in CONTROLS if op in controls and op != "fail" and self._byte() < 170]
-        self._controls = [op for op in chosen for _ in range(_WEIGHTS.get(op, 1))]
+        chosen = [op for op in CONTROLS if op in controls and op != "fail" and self._byte() < control_share]
+        self._controls = [
+            op for op in chosen or [op for op in ("borrow",) if op in controls] for _ in range(_WEIGHTS.get(op, 1))
+        ]
         self._constants = [self._constant() for _ in range(2)]
+        self._novelty = self._pick((255, 224, 160))
+        self._recent: list[Step] = []
         self._defined = set(INTEGERS + VECTORS)
         self._released: set[str] = set()
         self._exits: list[set[str]] = []
@@ -142,14 +147,15 @@ class _Builder:
                 return False
         return True
 
+    def _can_be(self, kind: Kind, name: str, scope: _Scope) -> bool:
+        if name not in scope.names or name in self._released or (kind.reads and name not in self._defined):
+            return False
+        return name not in scope.counters or not (kind.writes or kind == SPARE)
+
     def _register(self, scope: _Scope, kind: Kind, earlier: Collection[str | int] = ()) -> str | None:
-        names = [
-            name
-            for name in self._names(scope, kind.sort == "vector")
-            if (name in self._defined or not kind.reads) and (name not in scope.counters or not kind.writes)
-        ]
+        names = [name for name in self._names(scope, kind.sort == "vector") if self._can_be(kind, name, scope)]
         if kind == SPARE:
-            names = [name for name in names if is_temporary(name) and name not in (*earlier, *scope.counters)]
+            names = [name for name in names if is_temporary(name) and name not in earlier]
         roll = self._byte()
         if roll >= 192:
             names = [name for name in names if name in earlier] or names
@@ -170,15 +176,28 @@ class _Builder:
 
     def _macro(self, scope: _Scope) -> Steps:
         for _ in range(4):
-            step = self._operands(self._pick(self._ops), scope)
-            if step and self._fits(scope, self._needs(step, self._tree)):
-                for kind, operand in zip(self._macros[step.op].operands, step.operands, strict=True):
-                    if kind.writes:
-                        self._defined.add(str(operand))
-                    elif kind == SPARE:
-                        self._defined.discard(str(operand))
+            # Doing a recent thing again finds whatever an emitter remembers for too long.
+            again = self._recent and self._byte() > self._novelty
+            step = self._pick(self._recent[-4:]) if again else self._operands(self._pick(self._ops), scope)
+            if step and self._admit(step, scope):
                 return (step,)
         return ()
+
+    def _admit(self, step: Step, scope: _Scope) -> bool:
+        """Take a macro if it is valid here and the pool has room for it."""
+        operands = list(zip(self._macros[step.op].operands, step.operands, strict=True))
+        for kind, operand in operands:
+            if kind.sort in ("integer", "vector") and not self._can_be(kind, str(operand), scope):
+                return False
+        if not self._fits(scope, self._needs(step, self._tree)):
+            return False
+        for kind, operand in operands:
+            if kind.writes:
+                self._defined.add(str(operand))
+            elif kind == SPARE:
+                self._defined.discard(str(operand))
+        self._recent.append(step)
+        return True
 
     def _define(self, name: str, scope: _Scope) -> Steps:
         """Give a temporary a value with a macro that borrows nothing."""
@@ -190,6 +209,7 @@ class _Builder:
             plain = not source or self._chance(128)
             step = Step("set", (name, self._pick(self._constants))) if plain else Step("mov", (name, source))
         self._defined.add(name)
+        self._recent.append(step)
         self._count += 1
         return (step,)
 
@@ -302,7 +322,11 @@ class _Builder:
         self._count += self._doomed
         self._doomed = outer and doomed  # only a fallback that is emitted can fail in its turn
         after, self._defined = self._defined, before
-        otherwise = self._steps(inner, budget // 3)
+        # A fallback often starts as the failed code did.
+        retried = [step for step in body[:2] if step.op in self._macros] if doomed and self._chance(128) else []
+        otherwise = tuple(step for step in retried if self._admit(step, inner))
+        self._count += len(otherwise)
+        otherwise += self._steps(inner, budget // 3)
         if not doomed:
             self._defined, self._doomed = after, outer
         return (Step("attempt", (), body, otherwise),)

@@ -1,6 +1,6 @@
 """Histories: what a client might do to a pool, with its mistakes."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import TypeVar
 
 from hypothesis import strategies as st
@@ -12,6 +12,7 @@ Item = TypeVar("Item")
 
 _WEIGHTS = {"borrow": 6, "release": 5, "assign": 3, "move": 2, "exit": 2, "unwind": 2, "lend": 2, "read": 2}
 _OPENERS = ("lend", "vacate", "forbid")
+_UNPICKED = ("end", "abort", "close")
 _LONG_RUNS = ((3, 66_000), (60, 4200), (400, 1100), (2000, 260), (5000, 35))
 """Of 65,536 histories, how many repeat something at least so often: past each likely size of a counter or a table."""
 
@@ -30,6 +31,20 @@ def pool_histories(
     return tapes(192, lambda tape: _Builder(tape, registers, abilities).history(size))
 
 
+def _with_entries(actions: list[Action]) -> Iterator[Action]:
+    """Enter each scope when its handle is made, so that all that happens before it is left happens inside it."""
+    for_later: set[str] = set()
+    backwards = []
+    for action in reversed(actions):
+        name = action.operands[0] if action.operands else ""
+        if action.op in ("exit", "unwind", "interrupt"):
+            for_later.add(name)
+        elif FORMS[action.op].operands.startswith("n") and name in for_later:
+            backwards.append(Action("enter", (name,)))
+        backwards.append(action)
+    return reversed(backwards)
+
+
 class _Builder:
     """Decodes a tape. It only guesses which handles are live: every action has a meaning in every state."""
 
@@ -45,12 +60,15 @@ class _Builder:
         self._registers = [names.pop(self._byte() % len(names) if order > 1 else 0) for _ in range(count)]
         self._outsiders = [*names[:2], "x28"]
         self._capacity = count
+        self._named = self._registers[0]
         if "vectors" in abilities:
             self._registers += [f"q{31 - 15 * number}" for number in range(self._byte() % 4)]
-        usable = [op for op, form in FORMS.items() if form.ability in ("", *abilities) and op not in ("end", "abort")]
+        usable = [op for op, form in FORMS.items() if form.ability in ("", *abilities) and op not in _UNPICKED]
         share = self._pick((256, 170, 100))
-        chosen = [op for op in usable if op == "borrow" or self._byte() < (24 if op in ("close", "thread") else share)]
+        chosen = [op for op in usable if op == "borrow" or self._byte() < (24 if op == "thread" else share)]
         self._ops = [op for op in chosen for _ in range(_WEIGHTS.get(op, 1))]
+        self._by_name = [op for op in usable if "r" in FORMS[op].operands]
+        self._just_named = False
         self._live: list[str] = []
         self._empty: list[str] = []
         self._made = self._scopes = 0
@@ -60,7 +78,9 @@ class _Builder:
         # Start near full, where a wrongly freed register is soon given out again.
         actions = [self._action("borrow") for _ in range(min(self._pick((0, 1, self._capacity)), size // 2))]
         actions += [self._any_action() for _ in range(size - len(actions))]
-        entries = [Entry((action,)) for action in actions]
+        if "close" in self._abilities and self._byte() >= 224:  # late, since little can follow it
+            actions.insert(size * 5 // 8, Action("close"))
+        entries = [Entry((action,)) for action in _with_entries(actions)][:size]
         roll = 65_535 - (self._byte() << 8 | self._byte())
         if times := next((times for share, times in _LONG_RUNS if roll < share), 0):
             entries += self._long_run(times)
@@ -87,7 +107,8 @@ class _Builder:
         if self._scopes and self._byte() >= 192:
             self._scopes -= 1
             return Action(self._pick(("end", "end", "abort")))
-        op = self._pick(self._ops)
+        op = self._pick(self._by_name if self._just_named and self._byte() >= 128 else self._ops)
+        self._just_named = op in self._by_name
         return self._action(op if self._made or "h" not in FORMS[op].operands else "borrow")
 
     def _new(self) -> str:
@@ -100,7 +121,9 @@ class _Builder:
         return self._pick(handles or self._live)
 
     def _register(self) -> str:
-        register = self._pick(self._outsiders if self._byte() >= 160 else self._registers)
+        if self._byte() < 160:  # otherwise the same again: conflicts take two actions on one register
+            self._named = self._pick(self._outsiders if self._byte() >= 160 else self._registers)
+        register = self._named
         if "operand" in self._abilities and self._byte() >= 128:
             return {"x": "w", "q": "v"}[register[0]] + register[1:]
         return register

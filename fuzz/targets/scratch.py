@@ -2,16 +2,15 @@
 
 import traceback
 from abc import abstractmethod
-from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from regfuzz.allocator.call_trees.tree import CONTROLS, CallTree, walk
-from regfuzz.allocator.scratch import macros
 from regfuzz.allocator.scratch.emitter import Assembly
-from regfuzz.allocator.scratch.errors import Exhausted, Forbidden, ScratchError
+from regfuzz.allocator.scratch.errors import Exhausted, Forbidden, Leak, ScratchError
 from regfuzz.allocator.scratch.expansion import Expansion
 from regfuzz.allocator.scratch.history import REGISTERS, History
+from regfuzz.allocator.scratch.macros import MacroAssembler
 from regfuzz.allocator.scratch.needs import macro_needs
 from regfuzz.allocator.scratch.pool import ScratchPool
 from regfuzz.allocator.source import InputError
@@ -30,6 +29,9 @@ from regfuzz.fuzz.target import Options, Target
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
+
+_LEAVES = ("mov", "add", "set")
+"""Macros that others call with their handles. A misuse that shows in one is its caller's."""
 
 
 def pool_targets(name: str = "pool", factory: PoolFactory = ScratchPool) -> list[Target[Any]]:
@@ -110,13 +112,17 @@ class TreeTarget(Target[CallTree]):
 
 
 class EmitterTarget(TreeTarget):
-    name = "emitter"
+    """Our emitter, with our macros or with a subclass that expands them in its own way."""
+
+    def __init__(self, name: str = "emitter", assembler: type[MacroAssembler] = MacroAssembler) -> None:
+        self.name = name
+        self._assembler = assembler
 
     def emit(self, tree: CallTree, options: Options) -> Emission:
         with under_test("the emitter", options.timeout):
-            checked = _expand(tree, partial(ScratchPool, tree.scratch))
+            checked = _expand(tree, ScratchPool(tree.scratch), self._assembler)
             if isinstance(checked, Assembly):
-                _compare(checked, _expand(tree, partial(ScratchPool, tree.scratch, checks=False)))
+                _compare(checked, _expand(tree, ScratchPool(tree.scratch, checks=False), self._assembler))
         return _emission(checked)
 
 
@@ -133,7 +139,7 @@ class TreesOnPool(TreeTarget):
         try:
             with under_test("the pool", options.timeout):
                 try:
-                    result = _expand(tree, lambda: pool)
+                    result = _expand(tree, pool)
                     pool.perform("drain")
                 finally:
                     if pool.model:
@@ -154,29 +160,27 @@ class TreesOnPool(TreeTarget):
             raise Found(kind, message, cause, (*details, "Those are steps of what the pool saw:", *steps)) from None
 
 
-def _expand(tree: CallTree, make_pool: Callable[[], ScratchPool]) -> Assembly | Refusal:
-    expansion = Expansion(tree, make_pool())
+def _expand(tree: CallTree, pool: ScratchPool, assembler: type[MacroAssembler] = MacroAssembler) -> Assembly | Refusal:
+    expansion = Expansion(tree, pool, assembler)
     try:
         return expansion.run()
     except (Exhausted, Forbidden) as error:
         return Refusal(str(error), expansion.number)
     except ScratchError as error:
         frames = traceback.extract_tb(error.__traceback__)
-        macro = [frame.name for frame in frames if frame.filename == macros.__file__ and frame.name not in _LEAVES]
-        cause = " in ".join([type(error).__name__, *macro[-1:]])
+        own = {name for each in assembler.__mro__ if issubclass(each, MacroAssembler) for name in vars(each)}
+        macro = [frame.name for frame in frames if frame.name in own and frame.name not in _LEAVES]
+        leaked = [hold.owner for hold in pool.holds if isinstance(error, Leak)]  # every scope is unwound by now
+        cause = " ".join([type(error).__name__, *(macro[-1:] or leaked[-1:])])
         raise Found("scratch-misuse", str(error), cause) from None
-
-
-_LEAVES = ("mov", "add", "set")
-"""Macros that others call with their handles. A misuse that shows in one is its caller's."""
 
 
 def _compare(checked: Assembly, unchecked: Assembly | Refusal) -> None:
     if isinstance(unchecked, Refusal):
-        raise Found("checks-change-code", f"only with checks off, {unchecked}")
+        raise Found("unstable-code", f"only with checks off, {unchecked}")
     for line, other in zip([*checked.listing, "the end"], [*unchecked.listing, "the end"], strict=False):
         if line != other:
-            raise Found("checks-change-code", f"`{line}` becomes `{other}` when the tree is emitted with checks off")
+            raise Found("unstable-code", f"`{line}` becomes `{other}` when the tree is emitted again, with checks off")
 
 
 def _emission(result: Assembly | Refusal) -> Emission:

@@ -37,9 +37,15 @@ class PoolModel(BasicModel):
         self.spare_exhaustion = False
         self.perform(0, Action("drain"))
 
+    def abandon(self) -> None:
+        while self.scopes:
+            self._leave_scope(self.scopes[-1].manager, None)
+            self.holders |= {owner.register or "": owner for owner in self.scopes.pop().lenders}
+        super().abandon()
+
     def _refused(self, result: Result, misuse: str) -> Result:
         if result.error is None:
-            raise Found("missed-misuse", f"{misuse} at {place(self.step)}, and the pool does not object")
+            raise Found("missed-misuse", f"the pool does not object at {place(self.step)}: {misuse}")
         return result
 
     def _user_of(self, register: str) -> Owner | None:
@@ -50,14 +56,15 @@ class PoolModel(BasicModel):
         if "strict" not in self.abilities:
             return Result(None, None) if owner.lent else attempt(function, *arguments)
         holder = self.holders.get(owner.register or owner.emptied[1])
-        now = f", now held by {holder}," if holder else ""
-        return self._refused(attempt(function, *arguments), f"{self.background}{now} but its handle is used")
+        now = f" and {holder} has it now" if holder else ""
+        return self._refused(attempt(function, *arguments), f"{self.background}{now}, but the old handle is used")
 
     def _taken(self, register: str) -> None:
         for scope in reversed(self.scopes):
             for lender in scope.lenders:
                 if lender.register == register:
-                    lender.overwritten |= scope.op == "lend"
+                    if scope.op == "lend":
+                        lender.overwritten = str(self.holders[register])
                     return
 
     def _do_borrow(self, name: str) -> None:
@@ -76,25 +83,27 @@ class PoolModel(BasicModel):
 
     def _do_drain(self) -> None:
         super()._do_drain()
-        while "vectors" in self.abilities and self._acquire("", self.free(True), lambda: self.pool.borrow(vector=True)):
-            pass
         self.doing = "borrow"
+        while "vectors" in self.abilities:
+            if not self._acquire(self._drained_name(), self.free(True), lambda: self.pool.borrow(vector=True)):
+                break
+
+    def _check_overwritten(self, owner: Owner) -> None:
+        if owner.overwritten and "strict" in self.abilities:
+            misuse = f"{owner.overwritten} has overwritten {owner.register}, but {owner} reads it"
+            self._refused(attempt(getattr, owner.handle, "register"), misuse)
 
     def _do_read(self, name: str) -> None:
-        owner = self.owners.get(name)
-        if owner and owner.overwritten and not owner.lent and "strict" in self.abilities:
-            self.doing = "read of an overwritten value"
-            misuse = f"a callee has overwritten {owner.register}, but {owner} reads it"
-            self._refused(attempt(getattr, owner.handle, "register"), misuse)
-        else:
-            super()._do_read(name)
+        super()._do_read(name)
+        if name in self.owners and not self.owners[name].lent:
+            self._check_overwritten(self.owners[name])
 
     def _do_overwrite(self, name: str) -> None:
         if (owner := self.owners.get(name)) and self._is_stale(owner):
             self._misuse(owner, lambda: owner.handle.overwrite())
         elif owner:
             demand(lambda: owner.handle.overwrite())
-            owner.overwritten = False
+            owner.overwritten = ""
 
     def _do_available(self) -> None:
         answers = {"available()": (demand(lambda: self.pool.available()), len(self.free()))}
@@ -203,6 +212,8 @@ class PoolModel(BasicModel):
         for lender in lenders:
             lender.lent = False
             self.holders[lender.register or ""] = lender
+        for lender in lenders:
+            self._check_overwritten(lender)
 
     def _do_abort(self) -> None:
         self._do_end(RuntimeError("the callee failed"))

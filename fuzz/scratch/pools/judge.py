@@ -5,7 +5,9 @@ the history's beginnings, and drain the pool after each: the first that fails na
 """
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import count
 from typing import NamedTuple
 
 from regfuzz.allocator.scratch.history import FORMS, Action, History, unrolled
@@ -20,6 +22,7 @@ _Script = Sequence[tuple[int, Action]]
 _ACTIONS_PER_TIMEOUT = 256
 """So that a long history on a slow pool is not taken for a hang."""
 _SEARCHED_IN_ORDER = 64
+_FEW_REPETITIONS = 32
 _PLAINER = {"interrupt": "unwind", "unwind": "exit", "exit": "release", "assign": "release", "abort": "end"}
 _DOUBLE_RELEASE = [(1, Action(op, ("a",) * (op != "drain"))) for op in ("borrow", "release", "drain", "release")]
 
@@ -30,6 +33,8 @@ class _Failure(NamedTuple):
     """How many actions were begun."""
     doing: str
     background: str
+    probed: bool
+    """Whether it showed only when the pool was drained afterwards."""
 
 
 def script_of(history: History) -> _Script:
@@ -65,7 +70,7 @@ class _Replayer(NamedTuple):
                     for step, action in script[start : start + _ACTIONS_PER_TIMEOUT]:
                         performed += 1
                         model.perform(step, action)
-            last = model.doing or "borrow", model.background
+            last = model.doing, model.background
             with under_test("the pool", self.timeout):
                 if probe:
                     model.probe()
@@ -75,7 +80,10 @@ class _Replayer(NamedTuple):
                 raise
             with under_test("the pool", self.timeout):
                 model.abandon()
-            return _Failure(found.finding, performed, *(last or (model.doing, model.background)))
+            doing, background = last or (model.doing, model.background)
+            if last and doing in ("", "borrow"):  # then it tells more whether the probe's borrow was due to fail
+                doing = model.doing
+            return _Failure(found.finding, performed, doing, background, probed=last is not None)
         return None
 
     def diagnosis(self, script: _Script, failure: _Failure) -> Found:
@@ -89,7 +97,7 @@ class _Replayer(NamedTuple):
         script = script[: min(length, failure.performed)]
         failure = self.run(script, probe=True) or failure
         kind, message, cause, details = failure.finding
-        if script and script[-1][0]:
+        if script and script[-1][0] and (failure.probed or kind == "crash"):
             step, action = script[-1]
             background = f", where {failure.background}" if failure.background else ""
             message += f"; it goes wrong at {place(step)}, `{action}`{background}"
@@ -97,7 +105,11 @@ class _Replayer(NamedTuple):
 
     def _cause(self, script: _Script, failure: _Failure) -> str:
         """The plainest way to describe the last action that still tells this bug from others."""
-        if script and not self.run(script, probe=True, spare_exhaustion=True):
+        laps: defaultdict[int, Iterator[int]] = defaultdict(count)
+        brief = [(step, action) for step, action in script if not step or next(laps[step]) < _FEW_REPETITIONS]
+        if len(brief) < len(script) and not self.run(brief, probe=True):
+            return "long use"
+        if "failed" not in failure.doing and not self.run(script, probe=True, spare_exhaustion=True):
             return "failed borrow"
         while script and script[-1][1].op in _PLAINER:
             step, (op, operands) = script[-1]
@@ -110,7 +122,7 @@ class _Replayer(NamedTuple):
             double = self.run(_DOUBLE_RELEASE, probe=True)
             if double and double.finding.kind == failure.finding.kind:
                 return double.doing
-        return failure.doing.removeprefix("failed ")
+        return failure.doing
 
 
 def _require_abilities(script: _Script, abilities: frozenset[str]) -> None:
@@ -123,20 +135,21 @@ def _require_abilities(script: _Script, abilities: frozenset[str]) -> None:
 def show_history(history: History, factory: PoolFactory, timeout: float = 10.0) -> str:
     """Who holds what after each step, up to the first failure."""
     lines: dict[int, str] = {}
-    model = None
+    model, failure = None, []
     try:
         with under_test("the pool", timeout):
             model = PoolModel(factory, history.registers)
         _require_abilities(list(unrolled(history)), model.abilities)
-        for step, action in unrolled(history):
+        for index, (step, action) in enumerate(script_of(history)):
+            row = step or -index
+            lines[row] = f"{step or 'then':>4}  {action}"
             with under_test("the pool", timeout):
-                lines[step] = f"{step:4}  {action}"
                 model.perform(step, action)
-            held = [f"{register}: {owner.name or 'drained'}" for register, owner in model.holders.items()]
-            lines[step] = f"{lines[step]:30} {', '.join(held) or 'all free'}"
+            held = [f"{register}: {owner.name}" for register, owner in model.holders.items()]
+            lines[row] = f"{lines[row]:30} {', '.join(held) or 'all free'}"
     except Found as found:
-        lines[0] = str(found)
+        failure = [str(found)]
     if model:
         with under_test("the pool", timeout):
             model.abandon()
-    return "\n".join([f"pool {' '.join(history.registers)}", *lines.values()])
+    return "\n".join([f"pool {' '.join(history.registers)}", *lines.values(), *failure])

@@ -47,7 +47,7 @@ def demand(function: Callable[..., Any], *arguments: Any, **options: Any) -> Any
 
 
 def place(step: int) -> str:
-    return f"step {step}" if step else "the check after the history"
+    return f"step {step}" if step else "the end of the history"
 
 
 @dataclass(eq=False)
@@ -63,10 +63,11 @@ class Owner:
     entered: bool = False
     fixed: bool = False
     lent: bool = False
-    overwritten: bool = False
+    overwritten: str = ""
+    """The callee that took the register while it was lent."""
 
     def __str__(self) -> str:
-        return f"{self.name} ({place(self.step)})" if self.name else f"a borrow in {place(self.step)}"
+        return f"{self.name} (at {place(self.step)})"
 
 
 class BasicModel:
@@ -90,13 +91,21 @@ class BasicModel:
         """Whether to leave out the borrows that must fail."""
         self._exhaustion: BaseException | None = None
         self._other_handles: list[Any] = []
+        self._retired: list[Any] = []
+        self._drained = 0
+        self._last_owners: dict[str, Owner] = {}
 
     def perform(self, step: int, action: Action) -> None:
         self.step, self.doing, self.background = step, action.op, ""
         getattr(self, f"_do_{action.op}")(*action.operands)
-        for register, owner in self.holders.items():
-            if not owner.overwritten:
-                self._expect_register(owner, owner.handle, register)
+        # One guarded call for all, since this is the hottest loop; the second look is for the message.
+        if attempt(self._registers_are_kept).value is not True:
+            for register, owner in self.holders.items():
+                if not owner.overwritten:
+                    self._expect_register(owner, owner.handle, register)
+
+    def _registers_are_kept(self) -> bool:
+        return all(owner.overwritten or owner.handle.register == owner.register for owner in self.holders.values())
 
     def abandon(self) -> None:
         """Give back what can be, so that a pool with state outside itself starts the next history clean."""
@@ -117,7 +126,7 @@ class BasicModel:
     ) -> bool:
         """Borrow or claim. It must yield one of `allowed`, or raise if there is none."""
         allowed = [] if self.banned else allowed
-        self.owners.pop(name, None)
+        self._retire(name)
         if not allowed:
             self.doing = f"failed {self.doing}"
             if self.spare_exhaustion:
@@ -125,10 +134,7 @@ class BasicModel:
         handle, error = attempt(function, *given, **options)
         if error is not None:
             if allowed:
-                held = ", ".join(f"{register} by {owner}" for register, owner in self.holders.items()) or "none is"
-                message = f"{allowed[0]} should be free at {place(self.step)} (held: {held}), but "
-                crash = crash_of("the pool", error).finding
-                raise Found("leaked-register", message + crash.message, details=crash.details)
+                raise self._leak(allowed[0], name, error)
             self._exhaustion = error.with_traceback(None)
             return False
         self._other_handles.append(handle)
@@ -148,6 +154,18 @@ class BasicModel:
         self._taken(register)
         return True
 
+    def _retire(self, name: str) -> None:
+        """Free a name. Its handle stays alive, so that only `drop` runs a destructor."""
+        if name in self.owners:
+            self._retired.append(self.owners.pop(name).handle)
+
+    def _leak(self, register: str, name: str, error: BaseException) -> Found:
+        last = self._last_owners.get(register)
+        since = f"since {last} gave it up at {place(last.emptied[2])}" if last else "and was never borrowed"
+        message = f"{register} is free {since}, but {name} (at {place(self.step)}) gets {type(error).__name__}"
+        crash = crash_of("the pool", error).finding
+        return Found("leaked-register", message, details=(*crash.details, crash.message))
+
     def _taken(self, register: str) -> None:
         """Called after each borrow or claim that succeeds."""
 
@@ -160,7 +178,8 @@ class BasicModel:
             owner.emptied = how, owner.register, self.step
             if not owner.fixed:
                 del self.holders[owner.register]
-            owner.register, owner.fixed, owner.overwritten = None, False, False
+                self._last_owners[owner.register] = Owner(owner.name, None, owner.step, None, owner.emptied)
+            owner.register, owner.fixed, owner.overwritten = None, False, ""
 
     def _pass_on(self, source: Owner, destination: Owner, how: str) -> None:
         register, destination.fixed, destination.overwritten = source.register, source.fixed, source.overwritten
@@ -185,8 +204,12 @@ class BasicModel:
 
     def _do_drain(self) -> None:
         self.doing = "borrow"
-        while self._acquire("", self.free(), lambda: self.pool.borrow()):
+        while self._acquire(self._drained_name(), self.free(), lambda: self.pool.borrow()):
             pass
+
+    def _drained_name(self) -> str:
+        self._drained += 1
+        return f"draining borrow {self._drained}"
 
     def _do_release(self, name: str) -> None:
         if owner := self.owners.get(name):
@@ -254,9 +277,11 @@ class BasicModel:
             return
         if not self._is_stale(source):
             self.background = f"{source} had {source.register}"
+            self._retire(name)
             self.owners[name] = Owner(name, demand(source.handle.move), self.step, None)
             self._pass_on(source, self.owners[name], "moved from")
         elif (handle := self._misuse(source, source.handle.move).value) is not None and not source.lent:
+            self._retire(name)
             self.owners[name] = Owner(name, handle, self.step, None, ("moved from an empty one", *source.emptied[1:]))
 
     def _do_assign(self, name: str, source_name: str) -> None:

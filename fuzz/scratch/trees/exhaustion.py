@@ -75,6 +75,6 @@ class _Prediction:
         for vector, word in enumerate(("integer", "vector")):
             holders = [name for name in held if is_vector(name) == vector and held[name] not in self._released]
             if wanted[vector] > size[vector] - len(holders):
-                taken = ", ".join(f"{name} (step {held[name]})" for name in holders) or "nobody"
-                return f"it needs {wanted[vector]} of the {size[vector]} {word} registers, beside those of {taken}"
+                taken = "".join(f"; {name} has one since step {held[name]}" for name in holders)
+                return f"it declares {wanted[vector]} of the {size[vector]} {word} registers{taken}"
         return ""

@@ -1,11 +1,22 @@
 """The verdict on one call tree, for any emitter that turns it into machine code."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from regfuzz.allocator.call_trees.interpreter import Values, interpret
 from regfuzz.allocator.call_trees.macros import MACROS, Macros
-from regfuzz.allocator.call_trees.tree import INTEGERS, VECTORS, CallTree, Step, is_vector, walk
+from regfuzz.allocator.call_trees.tree import (
+    INTEGERS,
+    SCRATCH_INTEGERS,
+    SCRATCH_VECTORS,
+    VECTORS,
+    CallTree,
+    Step,
+    Steps,
+    fails,
+    is_vector,
+    walk,
+)
 from regfuzz.allocator.scratch.needs import Needs
 from regfuzz.fuzz.finding import Found
 from regfuzz.fuzz.scratch.trees.code import Code, Emission
@@ -14,6 +25,8 @@ from regfuzz.fuzz.scratch.trees.exhaustion import first_shortage
 from regfuzz.fuzz.scratch.trees.lifetimes import check_lifetimes
 
 _MOST_MACROS_TRIED_ALONE = 200
+_SYMPTOMS_OF_A_WRONG_VALUE = ("wrong-result", "fault", "endless-loop", "caller-frame-access")
+"""One slip can end in any of these, so they are one kind."""
 
 
 class Refusal(Exception):
@@ -56,12 +69,41 @@ class Judge(NamedTuple):
         try:
             check_by_emulation(tree, emission, self.macros)
         except Found as found:
-            # One slip can end in a wrong value, a fault or a loop, so these share a kind, and the cause is the macro.
-            kind, message, _, details = found.finding
-            step = self._macro_that_fails_alone(tree)
-            message += f"; `{step}` goes wrong even alone" if step else ""
-            kind = "wrong-result" if kind in ("fault", "endless-loop", "caller-frame-access") else kind
-            raise Found(kind, message, step.op if step else "", details) from None
+            kind, message, cause, details = found.finding
+            if kind not in _SYMPTOMS_OF_A_WRONG_VALUE:
+                raise
+            if emission.events:
+                check_lifetimes(Code(tree, emission), self.macros)
+            if step := self._macro_that_fails_alone(tree):
+                message, cause = f"{message}; `{step}` goes wrong even alone", step.op
+            elif cause := next((op for op in ("save", "attempt") if self._is_right_without(op, tree)), ""):
+                message += f"; the same steps are right without {cause}"
+            raise Found("wrong-result", message, cause, details) from None
+
+    def _is_right(self, tree: CallTree) -> bool | None:
+        """None if the emitter refuses it."""
+        try:
+            check_by_emulation(tree, self.emit(tree), self.macros)
+        except Found:
+            return False
+        except Refusal:
+            return None
+        return True
+
+    def _is_right_without(self, op: str, tree: CallTree) -> bool:
+        def inlined(steps: Steps) -> Iterator[Step]:
+            for step in steps:
+                if step.op == op:
+                    yield from inlined(step.otherwise if op == "attempt" and fails(step.body) else step.body)
+                    continue
+                if step.op == "claim" and op == "save":  # its register may have been free only through a save
+                    step = Step("borrow", step.operands[:1], step.body)
+                yield step._replace(body=tuple(inlined(step.body)), otherwise=tuple(inlined(step.otherwise)))
+
+        if all(step.op != op for step in walk(tree.steps)):
+            return False
+        plenty = tuple(dict.fromkeys(tree.scratch + SCRATCH_INTEGERS + SCRATCH_VECTORS))
+        return bool(self._is_right(tree._replace(steps=tuple(inlined(tree.steps)), scratch=plenty)))
 
     def _macro_that_fails_alone(self, tree: CallTree) -> Step | None:
         """Try each macro that ran with the values that it was given, in a tree of its own."""
@@ -73,14 +115,7 @@ class Judge(NamedTuple):
 
         for given in tree.inputs:
             interpret(tree, given, self.macros, isolate)
-        for trial, step in trials.items():
-            try:
-                check_by_emulation(trial, self.emit(trial), self.macros)
-            except Found:
-                return step
-            except Refusal:
-                continue
-        return None
+        return next((step for trial, step in trials.items() if self._is_right(trial) is False), None)
 
     def _alone(self, step: Step, values: Values, tree: CallTree) -> CallTree:
         unused = iter(INTEGERS), iter(VECTORS)

@@ -8,18 +8,24 @@ The tree's own registers belong to the caller unless borrowed. A read is right i
 
 from typing import NamedTuple
 
+from regfuzz.allocator.call_trees.macros import Macros
 from regfuzz.allocator.machine.locations import Q0, Location, location_name, parse_location
 from regfuzz.fuzz.emulation.decoding import SP, Decoded
 from regfuzz.fuzz.finding import Found
 from regfuzz.fuzz.scratch.trees.code import STATE_REGISTERS, Code, Owner, place_of
 
 _ENTRY = -1
-_FROM_ENTRY = frozenset({_ENTRY})
 _CALLER = "the caller"
 
 _Party = Owner | str | None
-_Writers = dict[int | tuple[int | None], frozenset[int]]
-"""By register, or by the (offset,) of a saved copy. What is absent holds what it did on entry."""
+_Writes = frozenset[tuple[int, Location]]
+"""Where a value may have come from: the instruction, and the register that it wrote."""
+_Place = Location | tuple[int | None]
+"""A register, or the (offset,) of a saved copy."""
+_Writers = dict[_Place, _Writes]
+
+_ON_ENTRY: _Writers = {register: frozenset({(_ENTRY, register)}) for register in range(2 * Q0)}
+_NEVER_SAVED = _ON_ENTRY[SP]
 
 
 class _State(NamedTuple):
@@ -40,36 +46,45 @@ def values_read(decoded: Decoded) -> frozenset[Location]:
     return decoded.reads
 
 
-def check_lifetimes(code: Code) -> None:
-    """Raise `Found` for the first wrong read, or else for the first write to someone else's register."""
+def check_lifetimes(code: Code, macros: Macros | None = None) -> None:
+    """Raise `Found` for the first wrong value that an owner reads, or else for an access to someone else's register.
+
+    Given `macros`, a macro may not write an operand that it only reads. It might write one and put it back, so
+    that is for explaining code that is known to be wrong.
+    """
     if code.instructions:
-        _Check(code).run()
+        _Check(code, macros or {}).run()
 
 
 class _Check:
-    def __init__(self, code: Code) -> None:
+    def __init__(self, code: Code, macros: Macros) -> None:
         self._code = code
+        self._macros = macros
         self._tracked = code.scratch | STATE_REGISTERS
-        self._reads: dict[int, list[tuple[Location, frozenset[int]]]] = {}
+        self._reads: dict[int, list[tuple[Location, _Writes]]] = {}
         """For each instruction that can be reached, what it reads and who may have written that."""
 
     def run(self) -> None:
         self._solve()
         reached = sorted(self._reads)
         for index in reached:
-            for register, writers in self._reads[index]:
-                self._check_read(index, register, writers)
+            for register, writes in self._reads[index]:
+                if reader := self._party(index, register):
+                    self._check_read(index, register, reader, writes)
         for index in reached:
             decoded, _, _, transfer = self._code.instructions[index]
-            for register in sorted(decoded.writes & self._tracked) if decoded and not transfer else ():
-                if self._party(index, register) is None:
-                    raise self._trespass(index, register, "writes")
+            accesses = [(register, "reads") for register, _ in self._reads[index]]
+            if decoded and not transfer:
+                accesses += [(register, "writes") for register in decoded.writes if register in self._tracked]
+            for register, verb in accesses:
+                if self._party(index, register, writing=verb == "writes") is None:
+                    raise self._trespass(index, register, verb)
 
     def _solve(self) -> None:
         code = self._code
         successors = [code.successors(index) for index in range(len(code.instructions))]
         joins = {0} | {each for index, following in enumerate(successors) for each in following if each != index + 1}
-        states = {0: _State(0, {})}
+        states = {0: _State(0, {register: _ON_ENTRY[register] for register in self._tracked})}
         pending = {0}
         while pending:
             index = min(pending)
@@ -93,12 +108,12 @@ class _Check:
             register = parse_location(transfer.register)
             slot = (None if sp is None or decoded.displacement is None else sp + decoded.displacement,)
             source, copy = (register, slot) if transfer.action == "save" else (slot, register)
-            writers[copy] = writers.get(source, _FROM_ENTRY)
+            writers[copy] = writers.get(source, _NEVER_SAVED)
         else:
             reads = STATE_REGISTERS if decoded.mnemonic == "ret" else values_read(decoded) & self._tracked
-            self._reads[index] = [(register, writers.get(register, _FROM_ENTRY)) for register in sorted(reads)]
+            self._reads[index] = [(register, writers[register]) for register in sorted(reads)]
             for register in decoded.writes:
-                writers[register] = frozenset({index})
+                writers[register] = frozenset({(index, register)})
         if SP in decoded.writes:
             return None if sp is None or decoded.step is None else sp + decoded.step
         if decoded.mnemonic == "ret" and sp:
@@ -117,9 +132,9 @@ class _Check:
                 f"but at {known.sp:+} on another way to {4 * index:+#x}"
             )
         grew = False
-        for key in known.writers.keys() | arriving.writers.keys():
-            before, more = known.writers.get(key, _FROM_ENTRY), arriving.writers.get(key, _FROM_ENTRY)
-            if not more <= before:
+        for key, more in arriving.writers.items():
+            before = known.writers.get(key, frozenset())
+            if more is not before and not more <= before:
                 known.writers[key] = before | more
                 grew = True
         return grew
@@ -138,39 +153,47 @@ class _Check:
                 break
         return Found("unbalanced-save", message)
 
-    def _party(self, index: int, register: Location) -> _Party:
+    def _party(self, index: int, register: Location, *, writing: bool = False) -> _Party:
         """On whose behalf the instruction accesses the register."""
         if index == _ENTRY:
             return _CALLER if register in STATE_REGISTERS else None
         _, owners, number, _ = self._code.instructions[index]
         step = self._code.steps.get(number)
+        names = step.operands if step else ()
+        if writing and step and step.op in self._macros:
+            kinds = self._macros[step.op].operands
+            names = tuple(name for kind, name in zip(kinds, names, strict=True) if kind.writes or not kind.reads)
         owner = owners.get(register)
         if owner is not None:
-            return owner if step is None or owner.step == number or owner.borrowed.name in step.operands else None
-        named = step is None or location_name(register) in step.operands
-        return _CALLER if named and register in STATE_REGISTERS else None
+            return owner if step is None or owner.step == number or owner.borrowed.name in names else None
+        return _CALLER if register in STATE_REGISTERS and (step is None or location_name(register) in names) else None
 
-    def _check_read(self, index: int, register: Location, writers: frozenset[int]) -> None:
+    def _check_read(self, index: int, register: Location, reader: Owner | str, writes: _Writes) -> None:
+        wrong = [
+            (at, origin)
+            for at, origin in writes
+            if origin != register or self._party(at, origin, writing=True) is not reader
+        ]
+        if not wrong:
+            return
         code = self._code
-        reader = self._party(index, register)
-        if reader is None:
-            raise self._trespass(index, register, "reads")
-        for writer in sorted(writers, reverse=True):
-            author = self._party(writer, register)
-            if author is reader:
-                continue
-            read = f"{code.describe(index)} reads {location_name(register)} for {reader}"
-            role = reader.role if isinstance(reader, Owner) else reader
-            if writer == _ENTRY:
-                raise Found("scratch-unset", f"{read}, but on some path nothing has written it", role)
-            if author is None:
-                message = f"{read}, but {code.describe(writer)} has overwritten it without borrowing it"
-                raise self._trespass(writer, register, "writes", message)
-            message = f"{read}, but on some path it holds the value of {author}, from {code.describe(writer)}"
-            own = (each for each, it in enumerate(code.instructions) if it.decoded and register in it.decoded.writes)
-            if reader is not _CALLER and not any(self._party(each, register) is reader for each in own):
-                raise Found("scratch-unset", message, role)
-            raise Found("scratch-clobbered", message, "by another owner")
+        writer, origin = min(wrong)
+        author = self._party(writer, origin, writing=True)
+        read = f"{code.describe(index)} reads {location_name(register)} for {reader}"
+        value = f"the value of {author}, from {'the entry' if writer == _ENTRY else code.describe(writer)}"
+        if origin != register:
+            value = (
+                "nothing that was saved" if origin == SP else f"what was saved from {location_name(origin)}: {value}"
+            )
+            raise Found("scratch-clobbered", f"{read}, but on some path it is restored with {value}", "by a restore")
+        if author is None and writer != _ENTRY:
+            message = f"{read}, but {code.describe(writer)} has overwritten it without borrowing it"
+            raise self._trespass(writer, register, "writes", message)
+        owners = list(code.owners.values())
+        if isinstance(reader, Owner) and (not isinstance(author, Owner) or owners.index(author) < owners.index(reader)):
+            left = f", and it still holds {value}" if author else ""
+            raise Found("scratch-unset", f"{read}, but on some path its owner has not written it{left}", reader.role)
+        raise Found("scratch-clobbered", f"{read}, but on some path it holds {value}", "by another owner")
 
     def _trespass(self, index: int, register: Location, verb: str, message: str = "") -> Found:
         """An access on nobody's behalf: through a name that outlived its borrow, or one that was never borrowed."""
