@@ -162,11 +162,7 @@ class Emulator:
         script = CallScript(calls, self._machine.convention)
         engine.mem_write(layout.CALL_RECORDS, script.records)
         self._found: Found | None = None
-        try:
-            engine.emu_start(layout.ENTER, layout.STOP, count=limit + 200 + 2 * len(script.records))
-        except unicorn.UcError as error:
-            what = "raised an exception" if error.errno == unicorn.UC_ERR_EXCEPTION else f"failed: {error}"
-            self._stop("fault", f"{self._instruction()} {what}", "exception")
+        self._execute(limit, len(script.records))
         if self._found is not None:
             raise self._found
         after = bytes(engine.mem_read(layout.CONTEXT, layout.CONTEXT_BYTES))
@@ -177,6 +173,13 @@ class Emulator:
         if returned:
             self._check_preserved(before, after[: layout.REGISTERS_BYTES])
         return Run(returned, after, bytes(engine.mem_read(BUFFER_ADDRESS, BUFFER_BYTES)), seen)
+
+    def _execute(self, limit: int, record_bytes: int) -> None:
+        try:
+            self._engine.emu_start(layout.ENTER, layout.STOP, count=limit + 200 + 2 * record_bytes)
+        except unicorn.UcError as error:
+            what = "raised an exception" if error.errno == unicorn.UC_ERR_EXCEPTION else f"failed: {error}"
+            self._stop("fault", f"{self._instruction()} {what}", "exception")
 
     def _set_up(self, arguments: Mapping[Location, tuple[Type, int]]) -> bytearray:
         """Write the registers and the stack. Returns the register file."""

@@ -62,9 +62,9 @@ def run_input(emulator: Emulator, image: Image, case: Case, given: Input, outcom
     )
 
 
-def check_code(image: Image, case: Case) -> None:
+def check_code(image: Image, case: Case, executor: Emulator | None = None) -> None:
     """Raise `Found` unless the code keeps to the ABI and agrees with the interpreter on every input."""
-    with thread_emulator().loaded(image, case.machine) as emulator:
+    with (executor or thread_emulator()).loaded(image, case.machine) as emulator:
         for number, (given, outcome) in enumerate(zip(case.inputs, case.outcomes, strict=True), start=1):
             try:
                 compare(run_input(emulator, image, case, given, outcome), outcome, case)
