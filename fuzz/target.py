@@ -1,8 +1,10 @@
 """A target is a thing under test, with the means to judge one family of cases on it."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic
 
@@ -31,6 +33,11 @@ class Target(ABC, Generic[Case]):
 
     batch_size = 100
     """Cases in one unit of a worker's work."""
+
+    @cached_property
+    def tally(self) -> Counter[str]:
+        """Counts of cases with some property. The summary of a run gives each as a share of all."""
+        return Counter()
 
     @abstractmethod
     def cases(self, options: Options) -> "SearchStrategy[Case]":

@@ -107,7 +107,11 @@ class RegisterFile:
         if not (runs := self._machine.runs(length)):
             raise MachineTooSmall(f"the machine has no {length} consecutive vector registers")
         first = min(runs, key=disturbance)
-        return (*constraints[:start], *(fixed(following(first, n)) for n in range(length)), *constraints[start + length :])
+        return (
+            *constraints[:start],
+            *(fixed(following(first, n)) for n in range(length)),
+            *constraints[start + length :],
+        )
 
     def _place_constrained(self, instruction: Instruction, dying: tuple[Value, ...]) -> Step:
         uses, defines, temporary_classes, clobbers, truncates = constraints_of(

@@ -44,7 +44,9 @@ def compare(run: Run, outcome: Outcome, case: Case) -> None:
         if result != outcome.result:
             raise Found("wrong-result", f"the result {_differ(result, outcome.result, type)}")
     if run.memory != outcome.memory:
-        at = next(n for n, (got, expected) in enumerate(zip(run.memory, outcome.memory, strict=True)) if got != expected)
+        at = next(
+            n for n, (got, expected) in enumerate(zip(run.memory, outcome.memory, strict=True)) if got != expected
+        )
         got, expected = run.memory[at : at + 8].hex(" "), outcome.memory[at : at + 8].hex(" ")
         raise Found("wrong-memory", f"the buffer from byte {at} is {got}, expected {expected}")
 

@@ -1,0 +1,147 @@
+"""Writes the instructions of a block, keeping a chosen number of values alive.
+
+The pool holds the values that will be used again. A value leaves it only by being an operand, and whatever is left
+at a return is folded into the result. So pressure is what the pool's size says, and every value can be observed.
+"""
+
+from regfuzz.allocator.ir.function import Instruction, Value
+from regfuzz.allocator.ir.op import Flags, Op
+from regfuzz.allocator.ir.ops import OPS
+from regfuzz.allocator.ir.types import F64, I32, I64, PTR, REGISTER_CLASS, V128, Type
+from regfuzz.strategies.programs.constants import immediate
+from regfuzz.strategies.programs.palette import Palette
+
+Pool = list[list[Value]]
+"""By type."""
+
+_CONVERSIONS = {I32: ("trunc",), F64: ("itof",), V128: ("splat",)}
+_MIX = 0x9E3779B1
+
+
+class Writer:
+    def __init__(self, palette: Palette, result_type: Type | None, max_arguments: int) -> None:
+        self.palette, self.result_type, self.max_arguments = palette, result_type, max_arguments
+        self.types: list[Type] = []
+        self.instructions: list[Instruction] = []
+        self.pool: Pool = [[] for _ in REGISTER_CLASS]
+        self.pressure = [1, 1]
+        """By register class, the size that the pool is steered towards."""
+        self.has_flags = False
+        self._choice = 0
+
+    def new_value(self, type: Type) -> Value:
+        self.types.append(type)
+        return len(self.types) - 1
+
+    def seed(self, choice: int) -> None:
+        """Give the number from which the next few choices are derived."""
+        self._choice = choice
+
+    def choose(self, count: int = 1 << 24) -> int:
+        """A number below `count`. After a seed of zero, it is always zero."""
+        self._choice = choice = self._choice * _MIX % 0xFFFFFFFB
+        return choice % count
+
+    def emit(self, name: str, operands: tuple[Value, ...] = (), immediates: tuple[int, ...] = ()) -> Value:
+        """An instruction whose result, if it has one, is the caller's to use."""
+        op = OPS[name]
+        results = tuple([self.new_value(type) for type in op.results])
+        self.instructions.append(Instruction(op, results, operands, immediates))
+        if op.flags > Flags.READS:
+            self.has_flags = op.flags is Flags.SETS
+        return results[0] if results else -1
+
+    def make(self, type: Type) -> Value:
+        """A new value of this type, outside the pool: a converted integer if there is one, or else a constant."""
+        if self.pool[I64] and type in _CONVERSIONS and _CONVERSIONS[type][0] in self.palette.names and self.choose(4):
+            return self.emit(_CONVERSIONS[type][0], (self.peek(I64),))
+        op = OPS["callee" if type is PTR else f"const.{type}"]
+        return self.emit(op.name, (), (immediate(self.choose(), op.immediates[0], type),))
+
+    def peek(self, type: Type) -> Value:
+        """A value that stays in the pool."""
+        values = self.pool[type]
+        return values[self.choose(len(values))] if values else self.make(type)
+
+    def take(self, type: Type) -> Value:
+        """An operand. It leaves the pool if that is full."""
+        pool = self.pool
+        values = pool[type]
+        if not values:
+            return self.make(type)
+        self._choice = choice = self._choice * _MIX % 0xFFFFFFFB
+        if type < F64:
+            full = len(pool[I32]) + len(pool[I64]) + len(pool[PTR]) >= self.pressure[0]
+        else:
+            full = len(pool[F64]) + len(pool[V128]) >= self.pressure[1]
+        index = -1 - choice % len(values)
+        return values.pop(index) if full or (type is PTR and choice & 256) else values[index]
+
+    def arguments(self) -> tuple[Value, ...]:
+        """For a call: mostly a few, sometimes more of one class than there are registers for."""
+        types = self.palette.types
+        if self.choose(6) < 5:
+            return tuple([self.take(types[self.choose(len(types))]) for _ in range(self.choose(5))])
+        favourite, count = types[self.choose(len(types))], self.choose(self.max_arguments + 1)
+        return tuple([self.take(favourite if self.choose(3) else types[self.choose(len(types))]) for _ in range(count)])
+
+    def write(self, op: Op) -> None:
+        """An ordinary instruction, after whatever it needs."""
+        if op.feature == "side-exits":
+            if self.result_type is None or (name := f"{op.family}.{self.result_type}") not in self.palette.names:
+                return
+            op = OPS[name]
+        if op.flags is Flags.READS and not self.has_flags:
+            if not self.palette.compares:
+                return
+            self.compare()
+        operands = tuple([self.take(type) for type in op.operands])
+        if op.variadic:
+            operands += self.arguments()
+        immediates: tuple[int, ...] = ()
+        if op.immediates:
+            type = (op.operands + op.results + (I64,))[0]
+            immediates = tuple([immediate(self.choose(), kind, type) for kind in op.immediates])
+        if op.feature == "side-exits" and op.immediates and self.choose(4):
+            immediates = (0,)  # `eq` seldom holds, so that the rest of the function usually runs
+        results = []
+        for type in op.results:
+            results.append(len(self.types))
+            self.types.append(type)
+            if self._choice % 61 != 60:  # now and then a result is never used
+                self.pool[type].append(results[-1])
+        self.instructions.append(Instruction(op, tuple(results), operands, immediates))
+        if op.flags > Flags.READS:
+            self.has_flags = op.flags is Flags.SETS
+
+    def compare(self) -> None:
+        """Set the flags. The operands stay in the pool, since flags show little of a value."""
+        op = self.palette.compares[self.choose(len(self.palette.compares))]
+        operands = tuple([self.peek(type) for type in op.operands])
+        self.emit(op.name, operands, tuple([immediate(self.choose(), kind, op.operands[0]) for kind in op.immediates]))
+
+    def fold(self) -> Value:
+        """Empty the pool into one i64, losing as little as possible."""
+        pool, integers = self.pool, []
+        for pointer in pool[PTR]:
+            self.emit("call_indirect", (pointer,))
+        if pool[I32]:
+            integers.append(self.emit("zext", (self._sum(pool[I32], I32),)))
+        if pool[V128]:
+            total = self._sum(pool[V128], V128)
+            integers += self.emit("lane", (total,), (0,)), self.emit("lane", (total,), (1,))
+        if pool[F64] and "bitcast.i64" not in self.palette.names:
+            integers.append(self.emit("ftoi", (self._sum(pool[F64], F64),)))
+        elif pool[F64]:
+            integers += [self.emit("bitcast.i64", (value,)) for value in pool[F64]]
+        self.pool = [[] for _ in pool]
+        return self._sum(pool[I64] + integers or [self.make(I64)], I64)
+
+    def fold_cost(self) -> int:
+        return sum(map(len, self.pool)) + len(self.pool[F64]) + 3 * bool(self.pool[V128]) + bool(self.pool[I32])
+
+    def _sum(self, values: list[Value], type: Type) -> Value:
+        total, *others = values
+        for number, value in enumerate(others):
+            total = self.emit(f"{'sub' if number % 2 else 'add'}.{type}", (total, value))
+        return total
