@@ -1,0 +1,227 @@
+"""Builds the interference graph of a function, with its spill costs and its copies."""
+
+from functools import cached_property
+
+from regfuzz.allocator.allocation import REMAKEABLE
+from regfuzz.allocator.common.plan import Plan
+from regfuzz.allocator.graph_coloring.graph import Graph, Node
+from regfuzz.allocator.graph_coloring.shapes import PLAIN, shape_of
+from regfuzz.allocator.graph_coloring.sites import Site
+from regfuzz.allocator.ir.cfg import Loops
+from regfuzz.allocator.ir.function import Instruction, Value
+from regfuzz.allocator.ir.types import REGISTER_CLASS, V128
+from regfuzz.allocator.machine.demands import parameter_locations
+from regfuzz.allocator.machine.locations import CLASS_MASKS, INCOMING, mask_of, members
+
+_LOOP_WEIGHT = 10.0
+_DEEPEST_LOOP = 12
+_REMAKE_COST = 0.25
+"""That of a reload is 1."""
+CROWD = 96
+"""Where more values of a class than this are live, most must be spilled anyway. The cheapest are spilled at once,
+which bounds the degree of the graph."""
+
+
+class Builder:
+    def __init__(self, plan: Plan, loops: Loops) -> None:
+        self._plan, self._types = plan, plan.function.types
+        self._weights = [_LOOP_WEIGHT ** min(depth, _DEEPEST_LOOP) for depth in loops.depth]
+        self._registers = [plan.machine.allocatable & mask for mask in CLASS_MASKS]
+        self.classes = [REGISTER_CLASS[type] for type in self._types]
+        self.graph = Graph([self._registers[register_class] for register_class in self.classes])
+        self.sites: list[list[Site]] = [[] for _ in plan.function.blocks]
+        self.occurrences: list[list[Site]] = [[] for _ in self._types]
+        """By value, where it is an operand or a result."""
+        self.crowded_out: list[Value] = []
+        self._crowded_mask = 0
+        self._copies: list[tuple[float, Value, Value]] = []
+        self._weigh()
+        for number in plan.order:
+            self._walk(number)
+        self._copies.sort(key=lambda copy: -copy[0])
+        self.copies = [(one, other) for _, one, other in self._copies]
+        """The pairs of values with a move between them, most often executed first."""
+        for one, other in self.copies:
+            self.graph.pair(one, other)
+
+    def _weigh(self) -> None:
+        """Spill costs: a store at each definition and a reload at each use, weighted by loop depth."""
+        plan, costs = self._plan, self.graph.costs
+        blocks = plan.function.blocks
+        for block, weight in zip(blocks, self._weights, strict=True):
+            for op, results, operands, _, _ in block.instructions:
+                if op.family in REMAKEABLE:
+                    plan.constants.add(results[0])
+                else:
+                    for value in results + operands:
+                        costs[value] += weight
+            for target, arguments in block.edges:
+                edge_weight = min(weight, self._weights[target])
+                for parameter, argument in zip(blocks[target].parameters, arguments, strict=True):
+                    if parameter != argument and plan.liveness.live_in[target] >> parameter & 1:
+                        costs[parameter] += edge_weight
+                        costs[argument] += edge_weight
+                        self._copies.append((edge_weight, parameter, argument))
+        for value in plan.constants:
+            costs[value] *= _REMAKE_COST
+        for value, location in zip(blocks[0].parameters, parameter_locations(plan.function, plan.machine), strict=True):
+            if location < INCOMING:
+                costs[value] += 1
+                self.graph.hints[value] = location
+
+    @cached_property
+    def _cost_per_length(self) -> list[float]:
+        first: dict[Value, int] = {}
+        lengths = [1] * len(self._types)
+        position = 0
+        for number in self._plan.order:
+            block = self._plan.function.blocks[number]
+            first.update(dict.fromkeys(block.parameters, position))
+            for _, results, operands, _, edges in block.instructions:
+                position += 1
+                for value in (*results, *operands, *(value for edge in edges for value in edge.arguments)):
+                    lengths[value] = position - first.setdefault(value, position) + 1
+        return [cost / length for cost, length in zip(self.graph.costs, lengths, strict=False)]
+
+    def _thin_out(self, live: set[Node]) -> None:
+        cheapest = sorted(live, key=self._cost_per_length.__getitem__)[: len(live) - CROWD * 3 // 4]
+        live.difference_update(cheapest)
+        self.crowded_out += cheapest
+        self._crowded_mask |= mask_of(cheapest)
+
+    def _define(self, value: Value, live: set[Node]) -> None:
+        """The value starts its life among those of its class that are `live`."""
+        if len(live) > CROWD:
+            self._thin_out(live)
+        neighbours = self.graph.neighbours
+        neighbours[value] |= live
+        for other in live:
+            neighbours[other].add(value)
+        live.add(value)
+        self.graph.nodes.add(value)
+
+    def _walk(self, number: int) -> None:
+        plan, classes, occurrences = self._plan, self.classes, self.occurrences
+        block, live_in = plan.function.blocks[number], plan.liveness.live_in[number]
+        live: tuple[set[Node], set[Node]] = set(), set()
+        for value in members(live_in & ~(self._crowded_mask | mask_of(block.parameters))):
+            live[classes[value]].add(value)
+        for value in block.parameters:
+            if live_in >> value & 1:
+                self._define(value, live[classes[value]])
+        previous: tuple[Value, ...] = ()
+        for instruction, dying in zip(block.instructions, plan.liveness.dying[number], strict=True):
+            op, results, operands, _, _ = instruction
+            if op.plain:
+                reading = [*live[0], *live[1]]
+                for value in dying:
+                    live[classes[value]].discard(value)
+                for value in results:
+                    self._define(value, live[classes[value]])
+                site = Site(instruction, PLAIN, reading, [*live[0], *live[1]], [], {})
+                if op.family == "copy" and operands[0] in dying:
+                    self._copies.append((self._weights[number], results[0], operands[0]))
+            else:
+                site = self._constrained(instruction, dying, live, self._weights[number])
+            self.sites[number].append(site)
+            for value in results + operands:
+                occurrences[value].append(site)
+            for value in dying:
+                if value in results:
+                    live[classes[value]].discard(value)
+                    self.graph.brief.add(value)
+                elif value in previous:
+                    self.graph.brief.add(value)
+            previous = results
+
+    def _constrained(
+        self, instruction: Instruction, dying: tuple[Value, ...], live: tuple[set[Node], set[Node]], weight: float
+    ) -> Site:
+        """Fixed and tied operands are copied into place all at once, just before the instruction."""
+        graph, classes, allowed = self.graph, self.classes, self.graph.allowed
+        _, results, operands, _, _ = instruction
+        shape = shape_of(instruction, self._plan.function, self._plan.machine)
+        tied = [operands[operand] for operand in shape.tied.values()]
+        read_in_place = {v for n, v in enumerate(operands) if n not in shape.fixed_operands and v not in tied}
+        for value in dying:
+            if value not in read_in_place:
+                live[classes[value]].discard(value)
+        if shape.filled:
+            own: dict[Value, int] = {}
+            for number, location in shape.fixed_operands.items():
+                if location < INCOMING:
+                    own[operands[number]] = own.get(operands[number], 0) | 1 << location
+                    graph.hints.setdefault(operands[number], location)
+            for node in (*live[0], *live[1]):
+                allowed[node] &= ~shape.filled | own.get(node, 0)
+        for number in shape.early:
+            self._define(results[number], live[classes[results[number]]])
+            allowed[results[number]] &= ~(shape.filled | shape.destroyed)
+        self._copies += [(weight, results[number], operands[operand]) for number, operand in shape.tied.items()]
+        reading = [*live[0], *live[1]]
+
+        for value in dying:
+            if value not in results:
+                live[classes[value]].discard(value)
+        if shape.destroyed:
+            for node in (*live[0], *live[1]):
+                allowed[node] &= ~(shape.destroyed | (shape.truncates if self._types[node] is V128 else 0))
+        taken = mask_of(shape.fixed_results.values())
+        for number, value in enumerate(results):
+            if number in shape.fixed_results:
+                # Results leave their fixed registers one by one, so none may go to another's.
+                graph.hints[value] = shape.fixed_results[number]
+                allowed[value] &= ~taken | 1 << shape.fixed_results[number]
+            if number not in shape.early:
+                self._define(value, live[classes[value]])
+        site = Site(instruction, shape, reading, [*live[0], *live[1]], [], {})
+        for register_class in shape.temporaries:
+            around = {node for node in reading + site.writing if classes[node] == register_class}
+            node = graph.add_temporary(self._registers[register_class] & ~(shape.filled | taken), around)
+            classes.append(register_class)
+            for nodes in site.temporaries, reading, site.writing:
+                nodes.append(node)
+        return site
+
+    def spill(self, nodes: list[Node]) -> None:
+        """Replace the values of these nodes by a temporary at each instruction that needs them in a register."""
+        graph = self.graph
+        for node in nodes:
+            graph.remove(node)
+        for node in nodes:
+            for value in (node, *graph.followers.get(node, ())):
+                previous = None
+                for site in self.occurrences[value]:
+                    if value not in site.stand_ins and (stand_in := self._stand_in(value, site)) is not None:
+                        site.stand_ins[value] = stand_in
+                        if previous is not None:
+                            graph.pair(previous, stand_in)
+                        previous = stand_in
+
+    def _stand_in(self, value: Value, site: Site) -> Node | None:
+        _, results, operands, _, _ = site.instruction
+        shape, register_class = site.shape, self.classes[value]
+        allowed = self._registers[register_class]
+        if value in results:
+            number = results.index(value)
+            if number in shape.fixed_results:
+                return None
+            moments = [site.writing]
+            if number in shape.early:
+                moments.append(site.reading)
+                allowed &= ~(shape.filled | shape.destroyed)
+        else:
+            if shape is not PLAIN:
+                placed = (*shape.fixed_operands, *shape.anywhere)
+                is_tied = any(operands[operand] == value for operand in shape.tied.values())
+                if is_tied or all(number in placed for number, operand in enumerate(operands) if operand == value):
+                    return None
+            moments = [site.reading]
+            allowed &= ~shape.filled
+        leaders, present, classes = self.graph.leaders, self.graph.nodes, self.classes
+        around = {leaders[node] for nodes in moments for node in nodes if classes[node] == register_class} & present
+        stand_in = self.graph.add_temporary(allowed, around)
+        classes.append(register_class)
+        for nodes in moments:
+            nodes.append(stand_in)
+        return stand_in

@@ -1,0 +1,79 @@
+"""Turns a colouring into steps: registers for the operands, reloads, and the copies that constraints need."""
+
+from regfuzz.allocator.common.plan import HOME, Plan, Step, Transfer
+from regfuzz.allocator.graph_coloring.shapes import PLAIN
+from regfuzz.allocator.graph_coloring.sites import Site
+from regfuzz.allocator.ir.function import Value
+from regfuzz.allocator.machine.locations import INCOMING, Location, mask_of
+
+
+class Rewriter:
+    """A spilled value is not reloaded while a register still happens to hold it, within a block."""
+
+    def __init__(self, plan: Plan, registers: list[Location]) -> None:
+        """`registers` is by node, with HOME for a value that is spilled."""
+        self._plan, self._registers = plan, registers
+        self._leftovers: dict[Location, Value] = {}
+
+    def block(self, sites: list[Site]) -> list[Step]:
+        self._leftovers = {}
+        return [self._step(site) for site in sites]
+
+    def _source(self, value: Value) -> Location:
+        if self._registers[value] != HOME:
+            return self._registers[value]
+        for register, held in self._leftovers.items():
+            if held == value:
+                return register
+        return HOME
+
+    def _step(self, site: Site) -> Step:
+        (_, defined, used, _, _), shape, reading, _, temporary_nodes, stand_ins = site
+        registers, leftovers, plan = self._registers, self._leftovers, self._plan
+        if shape is PLAIN and not stand_ins:
+            results = [registers[value] for value in defined]
+            for register in results:
+                leftovers.pop(register, None)
+            return Step([], 0, [registers[value] for value in used], results, [], [])
+
+        results = [shape.fixed_results.get(n, registers[stand_ins.get(v, v)]) for n, v in enumerate(defined)]
+        temporaries = [registers[node] for node in temporary_nodes]
+        tied = {used[operand]: results[number] for number, operand in shape.tied.items()}
+        written_early = [*temporaries, *[results[number] for number in shape.early], *shape.fixed_operands.values()]
+        written_early += [registers[stand_ins[value]] for value in used if value in stand_ins]
+        operands = []
+        filled: dict[Location, Transfer] = {}
+        for number, value in enumerate(used):
+            location = source = self._source(value)
+            if number in shape.fixed_operands:
+                location = shape.fixed_operands[number]
+            elif value in tied:
+                location = tied[value]
+            elif registers[value] == HOME and (source == HOME or source in written_early):
+                location = registers[stand_ins.get(value, value)]
+            operands.append(location)
+            if location != source:
+                filled[location] = location, source, value
+            if location == HOME or (source == HOME and value not in plan.constants):
+                plan.spilled.add(value)
+        keep = 0
+        if len(filled) > 1 or shape.fixed_operands:  # else the resolver has no use for a free register
+            needed = [*operands, *leftovers, *[registers[node] for node in reading]]
+            keep = mask_of([location for location in needed if 0 <= location < INCOMING])
+
+        for location, _, value in filled.values():
+            leftovers.pop(location, None)
+            if location == registers[stand_ins.get(value, value)] != registers[value]:
+                leftovers[location] = value
+        if shape.destroyed:
+            leftovers.clear()
+        for register in temporaries:
+            leftovers.pop(register, None)
+        after: list[Transfer] = []
+        for value, register in zip(defined, results, strict=True):
+            leftovers.pop(register, None)
+            if value in stand_ins:
+                leftovers[register] = value
+            elif registers[value] not in (register, HOME):
+                after.append((registers[value], register, value))
+        return Step(list(filled.values()), keep, operands, results, temporaries, after)

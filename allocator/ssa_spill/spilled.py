@@ -1,0 +1,24 @@
+"""What spilling decides. An edge reloads whatever its target's entry set has and its source's exit set lacks."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from regfuzz.allocator.ir.function import Value
+
+
+class Change(NamedTuple):
+    """How one instruction changes the set of values in registers. Its results always enter the set."""
+
+    evicted: Sequence[Value]
+    """They leave before the instruction."""
+    reloaded: Sequence[Value]
+    """Then these enter. An operand in a fixed place is loaded straight there, and does not."""
+    released: Sequence[Value]
+    """Operands that leave once they are read, and results that leave once they are written."""
+
+
+class SpilledBlock(NamedTuple):
+    entry: list[Value]
+    """A parameter that is live but not listed lives in memory."""
+    changes: list[Change]
+    exit: set[Value]
