@@ -30,6 +30,14 @@ class MoveResolver:
     def resolve(self, copies: Sequence[Copy], keep: int) -> list[Edit]:
         """Destinations must differ. `keep` is the mask of the registers whose contents are needed afterwards."""
         edits: list[Edit] = []
+        for destination, source, type in copies:
+            if destination >= INCOMING or 0 <= source < INCOMING:
+                return self._order(copies, keep)
+            edits.append(Move(destination, source, type) if source >= 0 else Remake(destination, ~source))
+        return edits  # Only reloads, as in most cases; they cannot disturb each other.
+
+    def _order(self, copies: Sequence[Copy], keep: int) -> list[Edit]:
+        edits: list[Edit] = []
         pending: dict[Location, tuple[int, Type]] = {}
         readers: dict[int, int] = {}
         # The registers that hold something needed. A destination is free from its last read until it is written.

@@ -24,6 +24,9 @@ Transfer = tuple[Location, Location, Value]
 Residents = dict[Value, Location]
 """The values that are in registers."""
 
+_EdgeTransfers = tuple[list[tuple[Location, Location, Value, Value]], int]
+"""Destination, source, and the value's names after and before the edge; then the registers that stay as they are."""
+
 
 class Step(NamedTuple):
     """The decisions about one instruction."""
@@ -75,37 +78,41 @@ class Plan:
         blocks[0][0] = blocks[0][0]._replace(before=[*self._resolve(arriving, 0), *blocks[0][0].before])
         return Allocation(blocks, area.slots)
 
-    def _edge_transfers(self, number: int) -> list[list[tuple[Location, Location, Value, Value]]]:
-        """By edge: destination, source, and the value's names after and before the edge."""
-        leaving = self.exits[number]
+    def _edge_transfers(self, number: int) -> list[_EdgeTransfers]:
+        leaving, blocks = self.exits[number], self.function.blocks
         edges = []
-        for target, arguments in self.function.blocks[number].edges:
+        for target, arguments in blocks[number].instructions[-1].edges:
             arriving = self.entries[target]
-            renamed = dict(zip(self.function.blocks[target].parameters, arguments, strict=True))
+            renamed = dict(zip(blocks[target].parameters, arguments, strict=True))
             live = self.liveness.live_in[target]
-            at_home = [value for value in renamed if value not in arriving and live >> value & 1]
+            at_home = {value: HOME for value in renamed if value not in arriving and live >> value & 1}
             self.spilled.update(at_home)
             transfers = []
-            for value in (*arriving, *at_home):
+            keep = 0
+            for value, destination in (arriving | at_home).items():
                 argument = renamed.get(value, value)
-                if argument not in leaving and argument not in self.constants:
+                source = leaving.get(argument, HOME)
+                if source == HOME and argument not in self.constants:
                     self.spilled.add(argument)
-                transfers.append((arriving.get(value, HOME), leaving.get(argument, HOME), value, argument))
-            edges.append(transfers)
+                if source == destination != HOME:
+                    keep |= 1 << source
+                else:
+                    transfers.append((destination, source, value, argument))
+            edges.append((transfers, keep))
         return edges
 
     def _source(self, value: Value) -> int:
         return ~value if value in self.constants else self._homes[value]
 
     def _resolve(self, transfers: list[Transfer], keep: int) -> list[Edit]:
-        types = self.function.types
+        types, homes = self.function.types, self._homes
         copies: list[Copy] = [
-            (self._homes[value] if to == HOME else to, self._source(value) if source == HOME else source, types[value])
+            (homes[value] if to == HOME else to, self._source(value) if source == HOME else source, types[value])
             for to, source, value in transfers
         ]
         return self._resolver.resolve(copies, keep)
 
-    def _block(self, number: int, edges: list[list[tuple[Location, Location, Value, Value]]]) -> list[Placement]:
+    def _block(self, number: int, edges: list[_EdgeTransfers]) -> list[Placement]:
         block, homes, spilled, types = self.function.blocks[number], self._homes, self.spilled, self.function.types
         entry = self.entries[number]
         edits: list[Edit] = [
@@ -113,6 +120,13 @@ class Plan:
             for value in block.parameters
             if value in spilled and value in entry
         ]
+        sequences = []
+        for transfers, keep in edges:
+            copies: list[Copy] = [
+                (homes[value] if to == HOME else to, self._source(old) if source == HOME else source, types[value])
+                for to, source, value, old in transfers
+            ]
+            sequences.append(self._resolver.resolve(copies, keep))
         placements = []
         for instruction, step in zip(block.instructions, self.steps[number], strict=True):
             before, keep, operands, results, temporaries, after = step
@@ -121,19 +135,11 @@ class Plan:
             if HOME in operands:
                 pairs = zip(instruction.operands, operands, strict=True)
                 operands = [homes[value] if location == HOME else location for value, location in pairs]
-            placements.append(Placement(edits, operands, results, temporaries))
+            placements.append(Placement(edits, operands, results, temporaries, sequences if instruction.edges else ()))
             edits = []
-            for value, register in zip(instruction.results, results, strict=True):
+            for value in instruction.results:
                 if value in homes:
-                    edits.append(Move(homes[value], register, types[value]))
+                    edits.append(Move(homes[value], results[instruction.results.index(value)], types[value]))
             for destination, source, value in after:
                 edits.append(Move(destination, source, types[value]))
-        sequences = []
-        for transfers in edges:
-            copies: list[Copy] = [
-                (homes[value] if to == HOME else to, self._source(old) if source == HOME else source, types[value])
-                for to, source, value, old in transfers
-            ]
-            sequences.append(self._resolver.resolve(copies, 0))
-        placements[-1] = placements[-1]._replace(edges=sequences)
         return placements

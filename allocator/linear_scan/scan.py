@@ -38,10 +38,9 @@ class _Scan:
             self._position, self._loop = self._intervals.starts[number], self._loops.innermost[number]
             plan.entries[number] = self._resume(*resume_from[number]) if number else self._arrive()
             steps = plan.steps[number]
-            for instruction, dying in zip(block.instructions, self._liveness.dying[number], strict=True):
-                if instruction.op.family in REMAKEABLE:
-                    plan.constants.add(instruction.results[0])
-                steps.append(registers.place(instruction, dying))
+            plan.constants.update([i.results[0] for i in block.instructions if i.op.family in REMAKEABLE])
+            for step in map(registers.place, block.instructions, self._liveness.dying[number]):
+                steps.append(step)
                 self._position += 1
             plan.exits[number] = registers.residents
             for edge in block.edges:
