@@ -86,7 +86,8 @@ class _Builder:
             tuple(feature for feature in FEATURES if self._chance(128)),
             self._pick(_DISTANCES),
         )
-        self._overdraws = self._chance(40)
+        # Emission ends at the first step that asks for too much, so only one sort of step in a tree may.
+        self._overdrawn = self._pick(("macro", "macro", "macro", "scope")) if self._chance(48) else ""
         # Swarm testing: a tree with few sorts of step has many of each.
         share, control_share = self._pick((256, 128, 64, 32)), self._pick((256, 170, 100, 50))
         self._ops = [op for op in macros if self._byte() < share] or list(macros)
@@ -140,10 +141,10 @@ class _Builder:
     def _held(self, scope: _Scope, vector: bool) -> list[str]:
         return [name for name in scope.names if name[0] == "tu"[vector] and name not in self._released]
 
-    def _fits(self, scope: _Scope, wanted: tuple[int, int]) -> bool:
+    def _fits(self, scope: _Scope, wanted: tuple[int, int], sort: str) -> bool:
         for vector, count in enumerate(wanted):
             free = 0 if scope.forbidden or not count else scope.size[vector] - len(self._held(scope, bool(vector)))
-            if count > free + self._overdraws:
+            if count > free + (sort == self._overdrawn):
                 return False
         return True
 
@@ -189,7 +190,7 @@ class _Builder:
         for kind, operand in operands:
             if kind.sort in ("integer", "vector") and not self._can_be(kind, str(operand), scope):
                 return False
-        if not self._fits(scope, self._needs(step, self._tree)):
+        if not self._fits(scope, self._needs(step, self._tree), "macro"):
             return False
         for kind, operand in operands:
             if kind.writes:
@@ -293,7 +294,7 @@ class _Builder:
     def _declaration(self, op: str, scope: _Scope, inner: _Scope, budget: int) -> Steps:
         vector = op != "loop" and self._chance(64)
         rounds = self._pick((2, 1, 3))
-        if not self._fits(scope, (not vector, vector)) or (op == "claim" and self._held(scope, vector)):
+        if not self._fits(scope, (not vector, vector), "scope") or (op == "claim" and self._held(scope, vector)):
             return ()
         name = f"{'tu'[vector]}{self._temporaries}"
         self._temporaries += 1

@@ -156,6 +156,7 @@ class ScratchPool:
         for hold in [*leaked, *self._fixed]:
             hold.ended = "left behind when its pool closed", site
         self._holders.clear()
+        self._fixed.clear()
         self._bans.append(("the pool is closed", site))
         if leaked and self.checks:
             raise Leak(f"the pool closes at {describe(site)}, but {list_holders(leaked)}")

@@ -1,7 +1,9 @@
 """Predicts, from the tree and each macro's declared needs, where an emitter must refuse for want of a register."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from regfuzz.allocator.call_trees.events import Event
 from regfuzz.allocator.call_trees.tree import (
     CONTROLS,
     CallTree,
@@ -24,6 +26,27 @@ class Shortage(NamedTuple):
 def first_shortage(tree: CallTree, needs: Needs) -> Shortage | None:
     vectors = sum(map(is_vector, tree.scratch))
     return _Prediction(tree, needs).search(tree.steps, (len(tree.scratch) - vectors, vectors), {}, False)
+
+
+def peaks(events: Sequence[Event]) -> dict[int, list[int]]:
+    """For each step, the most integer and vector registers that it was seen to borrow at once."""
+    most: dict[int, list[int]] = {}
+    borrowers: dict[int, int] = {}
+    held: dict[tuple[int, bool], set[int]] = {}
+    step = 0
+    for event in events:
+        if event.action == "step":
+            step = event.hold
+            most.setdefault(step, [0, 0])
+        elif event.action not in ("save", "restore"):
+            borrower, vector = borrowers.setdefault(event.hold, step), is_vector(event.register)
+            holds = held.setdefault((borrower, vector), set())
+            if event.action in ("return", "suspend"):
+                holds.discard(event.hold)
+            elif borrower in most:
+                holds.add(event.hold)
+                most[borrower][vector] = max(most[borrower][vector], len(holds))
+    return most
 
 
 class _Prediction:

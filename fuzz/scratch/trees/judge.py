@@ -21,7 +21,7 @@ from regfuzz.allocator.scratch.needs import Needs
 from regfuzz.fuzz.finding import Found
 from regfuzz.fuzz.scratch.trees.code import Code, Emission
 from regfuzz.fuzz.scratch.trees.emulation import check_by_emulation
-from regfuzz.fuzz.scratch.trees.exhaustion import first_shortage
+from regfuzz.fuzz.scratch.trees.exhaustion import first_shortage, peaks
 from regfuzz.fuzz.scratch.trees.lifetimes import check_lifetimes
 
 _MOST_MACROS_TRIED_ALONE = 200
@@ -46,6 +46,18 @@ class Judge(NamedTuple):
 
     def check(self, tree: CallTree, *, emulate: bool = True) -> None:
         """Raise `Found` if the emitter gets the tree wrong."""
+        emission = self._emit_unless_exhausted(tree)
+        if emission is None:
+            return
+        if emission.events:
+            code = Code(tree, emission)
+            check_lifetimes(code)
+            self._try_doubtful_needs(tree, emission, code.steps)
+        if emulate:
+            self._emulate(tree, emission)
+
+    def _emit_unless_exhausted(self, tree: CallTree) -> Emission | None:
+        """None if the emitter rightly refuses."""
         shortage = first_shortage(tree, self.needs) if self.needs else None
         try:
             emission = self.emit(tree)
@@ -55,15 +67,31 @@ class Judge(NamedTuple):
                 message = f"`{step or 'the tree'}` has the registers that it declares, but {refusal}"
                 raise Found("needless-exhaustion", message, step.op if step else "") from None
             if shortage is None or refusal.step in (None, shortage.number):
-                return
+                return None
         else:
-            if emission.events:
+            if shortage is None:
+                return emission
+            if emission.events:  # where the register came from tells more than that there was one
                 check_lifetimes(Code(tree, emission))
-            if emulate:
-                self._emulate(tree, emission)
-        if shortage:
-            message = f"step {shortage.number}, `{shortage.step}`, is not refused, though {shortage.reason}"
-            raise Found("missing-exhaustion", message, "forbid" if "forbidden" in shortage.reason else shortage.step.op)
+        message = f"step {shortage.number}, `{shortage.step}`, is not refused, though {shortage.reason}"
+        raise Found("missing-exhaustion", message, "forbid" if "forbidden" in shortage.reason else shortage.step.op)
+
+    def _try_doubtful_needs(self, tree: CallTree, emission: Emission, steps: dict[int, Step]) -> None:
+        """A macro that borrowed more or less than it declares gets a pool of just the size that tells."""
+        for number, seen in peaks(emission.events).items():
+            step = steps.get(number)
+            if not self.needs or step is None or step.op not in self.macros:
+                continue
+            declared = self.needs(step, tree)
+            if tuple(seen) != declared:
+                integers, vectors = map(min, seen, declared)
+                scratch = SCRATCH_INTEGERS[:integers] + SCRATCH_VECTORS[:vectors]
+                try:
+                    self._emit_unless_exhausted(self._alone(step, {}, tree)._replace(scratch=scratch))
+                except Found as found:
+                    kind, message, cause, details = found.finding
+                    alone = f"with step {number} alone and a pool of {' '.join(scratch) or 'nothing'}: {message}"
+                    raise Found(kind, alone, cause, details) from None
 
     def _emulate(self, tree: CallTree, emission: Emission) -> None:
         try:

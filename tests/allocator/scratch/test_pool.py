@@ -73,3 +73,11 @@ def test_assignment_moves_between_pools():
 def test_including_changes_no_other_pool():
     ScratchPool(["x1"]).include("x2")
     assert ScratchPool(["x1"]).registers == ("x1",)
+
+
+def test_closing_ends_fixed_handles_too():
+    pool = ScratchPool(["x1"])
+    base = pool.fixed("x28")
+    pool.close()
+    pool.include("x28")
+    assert base.empty
