@@ -1,0 +1,1 @@
+"""From what a compiler wrote to images for the emulator."""

@@ -1,0 +1,1 @@
+"""The compilers that have a target name."""

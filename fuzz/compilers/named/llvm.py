@@ -1,0 +1,75 @@
+"""LLVM through llvmlite, with one of its four register allocators."""
+
+from collections.abc import Sequence
+from importlib import metadata, resources
+from pathlib import Path
+
+from regfuzz.fuzz.compilers import formats
+from regfuzz.fuzz.compilers.compiler import Compiler, Settings
+from regfuzz.fuzz.compilers.running import processes
+from regfuzz.fuzz.compilers.translation.llvm import translate
+from regfuzz.strategies.programs.case import Case
+
+_SCRIPT = "llvmlite_llc"
+_FLAGS = {
+    **{f"o{level}": [f"-O{level}"] for level in (1, 3)},
+    **{f"stress-{count}": [f"-stress-regalloc={count}"] for count in (6, 8, 12, 16)},
+    "global-isel": ["-global-isel", "-global-isel-abort=0"],
+    "verify": ["-verify-machineinstrs"],
+    "pic": ["-relocation-model=pic"],
+    "cortex-a57": ["-mcpu=cortex-a57"],
+    "split-for-size": ["-split-spill-mode=size"],
+}
+_ATTRIBUTES = {
+    "frame-pointer": '"frame-pointer"="all"',
+    "minsize": "minsize optsize",
+    "probe-stack": '"probe-stack"="inline-asm"',
+}
+_NO_TAIL_CALLS = '"disable-tail-calls"="true"'
+"""Stress cuts each class down to its first registers. For a tail call's pointer, the first eight hold arguments."""
+_PROFILES = (
+    "",
+    "stress-6",
+    "stress-6 global-isel",
+    "stress-6 o1 frame-pointer verify",
+    "stress-8 o3 probe-stack",
+    "stress-8 minsize split-for-size",
+    "stress-8 global-isel o3 pic verify",
+    "stress-12 cortex-a57 frame-pointer probe-stack",
+)
+_UNOPTIMISED_PROFILES = ("o0", "o0 stress-8 frame-pointer verify", "o0 stress-6 selection-dag")
+
+
+class Llvm(Compiler):
+    format = formats.LLVM
+
+    def __init__(self, allocator: str) -> None:
+        self._allocator = [f"-regalloc={allocator}"]
+        self.flags = {**_FLAGS, **dict.fromkeys(_ATTRIBUTES, ())}
+        self.profiles = _PROFILES
+        if allocator == "fast":  # the others need the analyses of an optimising pipeline
+            self._allocator.append("-optimize-regalloc=0")
+            self.flags = {**self.flags, "o0": ["-O0"], "selection-dag": ["-global-isel=0"]}
+            self.profiles = _PROFILES + _UNOPTIMISED_PROFILES
+
+    def source(self, cases: Sequence[Case]) -> str:
+        attributes = [_ATTRIBUTES[word] for word in cases[0].settings if word in _ATTRIBUTES]
+        if {"stress-6", "stress-8"} & set(cases[0].settings):
+            attributes.append(_NO_TAIL_CALLS)
+        return translate([case.function for case in cases], attributes)
+
+    def command(self, settings: Settings, source: Path, output: Path) -> list[str]:
+        flags = [*self._allocator, *self.flags_of(settings), "-filetype=obj"]
+        return ["python", f"{_SCRIPT}.py", *flags, str(source), "-o", str(output)]
+
+    def run(self, command: list[str], timeout: float) -> processes.Ending:
+        # A fork of a process that has LLVM loaded spares the start of Python.
+        return processes.run(command[2:], timeout, module=f"{__package__}.{_SCRIPT}")
+
+    def support_files(self) -> dict[str, str]:
+        return {f"{_SCRIPT}.py": resources.files(__package__).joinpath(f"{_SCRIPT}.py").read_text()}
+
+    def version(self) -> str:
+        from llvmlite.binding import llvm_version_info
+
+        return f"LLVM {'.'.join(map(str, llvm_version_info))} (llvmlite {metadata.version('llvmlite')})"

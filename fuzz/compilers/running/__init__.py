@@ -1,0 +1,1 @@
+"""Compiler processes, which may crash or hang and must never outlive us."""

@@ -1,0 +1,1 @@
+"""What turns a finding into a bug report: a second opinion, a driver and instructions."""
