@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from regfuzz.allocator.ir.function import Function
 from regfuzz.allocator.source import InputError
 from regfuzz.fuzz.compilers.formats import Format
 from regfuzz.fuzz.compilers.loading.compiled import Compiled
@@ -33,6 +34,10 @@ class Compiler(ABC):
 
     @abstractmethod
     def version(self) -> str: ...
+
+    def fitted(self, settings: Settings, function: Function) -> Settings:
+        """The nearest settings under which the compiler has to get the function right."""
+        return settings
 
     def source(self, cases: Sequence[Case]) -> str:
         """The cases of a batch have the same settings."""

@@ -14,8 +14,8 @@ from regfuzz.allocator.machine.description import Machine
 from regfuzz.allocator.source import InputError
 from regfuzz.fuzz.compilers.batches import batches, compile_batch
 from regfuzz.fuzz.compilers.compiler import Compiler
-from regfuzz.fuzz.compilers.frames import slot_traffic
 from regfuzz.fuzz.compilers.loading.compiled import Compiled
+from regfuzz.fuzz.compilers.spills import has_spills
 from regfuzz.fuzz.compilers.upstream.bundle import portable_command, write_bundle
 from regfuzz.fuzz.compilers.verdicts import judge
 from regfuzz.fuzz.finding import Finding, Found
@@ -49,7 +49,7 @@ class CompilerTarget(Target[Case]):
     def _configured(self, case: Case) -> Case:
         # A draw of its own would make Hypothesis repeat programs with other settings.
         choice = zlib.crc32(repr((case.inputs, case.written.types)).encode()) % len(self.compiler.profiles)
-        settings = tuple(self.compiler.profiles[choice].split())
+        settings = self.compiler.fitted(tuple(self.compiler.profiles[choice].split()), case.function)
         return replace(case, settings=settings).with_outcomes(case.function, case.outcomes)
 
     def _require_suitable(self, case: Case) -> None:
@@ -80,7 +80,7 @@ class CompilerTarget(Target[Case]):
         compiled = self._prepared.pop(case, None) or self._compile_alone(case, options)
         if isinstance(compiled, Found):
             raise compiled
-        self.tally[SPILLED] += bool(slot_traffic(compiled.words).spills)
+        self.tally[SPILLED] += has_spills(compiled.words)
         judge(compiled, case, quickly=True)
 
     def _examine(self, case: Case, options: Options) -> tuple[Finding | None, str]:

@@ -11,20 +11,19 @@ from regfuzz.allocator.aarch64.listing import Listing
 from regfuzz.allocator.ir.types import REGISTER_CLASS, V128, Type
 from regfuzz.allocator.ir.world import BUFFER_ADDRESS, CALLEE_ADDRESSES
 from regfuzz.allocator.machine.convention import AAPCS64, Convention
-from regfuzz.allocator.machine.locations import OUTGOING, location_name
+from regfuzz.allocator.machine.locations import FRAME_POINTER, OUTGOING, location_name
 from regfuzz.allocator.source import InputError
 from regfuzz.fuzz.compilers.loading.compiled import Compiled, image_for
 from regfuzz.fuzz.compilers.loading.elf import LinkedObject
 from regfuzz.fuzz.compilers.symbols import Callee, subject
 from regfuzz.fuzz.compilers.translation.wasm import MEMORY_PROBE
 from regfuzz.fuzz.emulation.assembler import assemble
-from regfuzz.fuzz.emulation.decoding import decode
+from regfuzz.fuzz.emulation.decoding import SP, decode
 from regfuzz.fuzz.emulation.layout import CODE
 from regfuzz.strategies.programs.case import Case
 
 _WASMTIME = Convention(integer_arguments=(4, 5, 6, 7), integer_result=2)
 """x2 and x3 hold the context, and a callee pops its stack arguments."""
-_CONTEXT_REGISTER = 2
 _CONTEXT_WORDS = 128
 
 
@@ -60,18 +59,13 @@ def _adapter(types: Sequence[Type], result: Type | None, outer: Convention, inne
 
 
 def _memory_offset(linked: LinkedObject) -> int:
-    """Where the context holds the address of the memory: the load that the probe's result depends on."""
+    """Where the context holds the address of the memory. The probe loads that, and then from the memory."""
     extent = linked.extent(MEMORY_PROBE)
-    needed = frozenset([_WASMTIME.integer_result])
-    loads = []
-    for (word,) in reversed(list(struct.iter_unpack("<I", linked.code[extent.start : extent.stop]))):
-        if (instruction := decode(word)) and instruction.writes & needed:
-            needed = needed - instruction.writes | instruction.reads
-            if instruction.base is not None:
-                loads.append(instruction.displacement)
-    if needed != {_CONTEXT_REGISTER} or len(loads) != 2 or loads[1] not in range(0, 8 * _CONTEXT_WORDS, 8):
-        raise InputError("this version of Wasmtime passes its context in a way that regfuzz does not know")
-    return loads[1]
+    probe = [decode(word) for (word,) in struct.iter_unpack("<I", linked.code[extent.start : extent.stop])]
+    match [i for i in probe if i and i.base not in (None, SP, FRAME_POINTER)]:
+        case [*_, base, access] if access.base in base.writes and base.displacement in range(0, 8 * _CONTEXT_WORDS, 8):
+            return base.displacement or 0
+    raise InputError("this version of Wasmtime passes its context in a way that regfuzz does not know")
 
 
 def _add_context(linked: LinkedObject) -> int:

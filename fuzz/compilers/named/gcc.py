@@ -6,17 +6,17 @@ from regfuzz.fuzz.compilers import formats
 from regfuzz.fuzz.compilers.compiler import Compiler, Settings, stated_version
 
 
-def _keeping(temporaries: int, saved: int) -> list[str]:
-    """Flags that leave the argument registers, and so many others of each class."""
-    integers = [*range(9 + temporaries, 16), 18, *range(19 + saved, 29)]
-    vectors = [*range(8 + saved, 16), *range(16 + temporaries, 32)]
-    return [*(f"-ffixed-x{number}" for number in integers), *(f"-ffixed-v{number}" for number in vectors)]
+def _fixed(prefix: str, *numbers: int) -> list[str]:
+    return [f"-ffixed-{prefix}{number}" for number in numbers]
 
 
 _FLAGS = {
     **{f"o{level}": [f"-O{level}"] for level in "013s"},
-    "few-registers": _keeping(0, 2),
-    "half-the-registers": _keeping(3, 5),
+    # The argument registers always stay.
+    "few-integers": _fixed("x", *range(9, 16), 18, *range(21, 29)),
+    "some-integers": _fixed("x", *range(12, 16), 18, *range(24, 29)),
+    "few-vectors": _fixed("v", *range(10, 32)),
+    "some-vectors": _fixed("v", *range(10, 16), *range(18, 32)),
     "no-frame-pointer": ["-fomit-frame-pointer"],
     "priority": ["-fira-algorithm=priority"],
     "all-regions": ["-fira-region=all"],
@@ -32,11 +32,11 @@ class Gcc(Compiler):
     flags = _FLAGS
     profiles = (
         "",
-        "few-registers",
-        "few-registers o1 no-frame-pointer",
-        "few-registers o3 all-regions probe-stack",
-        "few-registers os priority no-pic",
-        "half-the-registers no-pressure-scheduling no-frame-pointer rename",
+        "few-integers some-vectors",
+        "few-integers few-vectors o1 no-frame-pointer",
+        "few-integers some-vectors o3 all-regions probe-stack",
+        "few-integers some-vectors os priority no-pic",
+        "some-integers no-pressure-scheduling no-frame-pointer rename",
     )
 
     def __init__(self, program: str) -> None:

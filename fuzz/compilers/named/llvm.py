@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from importlib import metadata, resources
 from pathlib import Path
 
+from regfuzz.allocator.ir.function import Function
+from regfuzz.allocator.ir.types import REGISTER_CLASS
 from regfuzz.fuzz.compilers import formats
 from regfuzz.fuzz.compilers.compiler import Compiler, Settings
 from regfuzz.fuzz.compilers.running import processes
@@ -11,9 +13,12 @@ from regfuzz.fuzz.compilers.translation.llvm import translate
 from regfuzz.strategies.programs.case import Case
 
 _SCRIPT = "llvmlite_llc"
+_STRESS = {f"stress-{count}": count for count in (6, 8, 12)}
+_ALWAYS_ENOUGH = "stress-12"
 _FLAGS = {
     **{f"o{level}": [f"-O{level}"] for level in (1, 3)},
-    **{f"stress-{count}": [f"-stress-regalloc={count}"] for count in (6, 8, 12, 16)},
+    **{word: [f"-stress-regalloc={count}"] for word, count in _STRESS.items()},
+    "few-integers": [f"-mattr={','.join(f'+reserve-x{number}' for number in (*range(9, 16), 18, *range(22, 29)))}"],
     "global-isel": ["-global-isel", "-global-isel-abort=0"],
     "verify": ["-verify-machineinstrs"],
     "pic": ["-relocation-model=pic"],
@@ -25,8 +30,6 @@ _ATTRIBUTES = {
     "minsize": "minsize optsize",
     "probe-stack": '"probe-stack"="inline-asm"',
 }
-_NO_TAIL_CALLS = '"disable-tail-calls"="true"'
-"""Stress cuts each class down to its first registers. For a tail call's pointer, the first eight hold arguments."""
 _PROFILES = (
     "",
     "stress-6",
@@ -35,9 +38,22 @@ _PROFILES = (
     "stress-8 o3 probe-stack",
     "stress-8 minsize split-for-size",
     "stress-8 global-isel o3 pic verify",
-    "stress-12 cortex-a57 frame-pointer probe-stack",
+    "few-integers cortex-a57 frame-pointer probe-stack",
 )
 _UNOPTIMISED_PROFILES = ("o0", "o0 stress-8 frame-pointer verify", "o0 stress-6 selection-dag")
+
+
+def _least_stress(function: Function) -> int:
+    """Stress cuts each class down to its first registers, and LLVM gives up if arguments leave too few of those.
+
+    Vector arguments take the first of their class, and integer ones the first that may hold a tail call's pointer.
+    """
+    taken = [0]
+    for op, _, operands, _, _ in function.instructions():
+        if op.variadic:
+            vectors = sum(REGISTER_CLASS[function.types[value]] for value in operands)
+            taken += [vectors, (len(operands) - vectors) * (op.family == "tail_call_indirect")]
+    return max(taken) + 3
 
 
 class Llvm(Compiler):
@@ -52,10 +68,12 @@ class Llvm(Compiler):
             self.flags = {**self.flags, "o0": ["-O0"], "selection-dag": ["-global-isel=0"]}
             self.profiles = _PROFILES + _UNOPTIMISED_PROFILES
 
+    def fitted(self, settings: Settings, function: Function) -> Settings:
+        least = _least_stress(function)
+        return tuple(_ALWAYS_ENOUGH if _STRESS.get(word, least) < least else word for word in settings)
+
     def source(self, cases: Sequence[Case]) -> str:
         attributes = [_ATTRIBUTES[word] for word in cases[0].settings if word in _ATTRIBUTES]
-        if {"stress-6", "stress-8"} & set(cases[0].settings):
-            attributes.append(_NO_TAIL_CALLS)
         return translate([case.function for case in cases], attributes)
 
     def command(self, settings: Settings, source: Path, output: Path) -> list[str]:

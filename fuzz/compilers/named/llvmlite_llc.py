@@ -14,13 +14,15 @@ llvm.initialize_all_asmprinters()
 
 def main(arguments: list[str]) -> None:
     *options, source, _, output = arguments
-    level, cpu, relocation = 2, "", "static"
+    level, cpu, features, relocation = 2, "", "", "static"
     for option in options:
         name, _, value = option.partition("=")
         if name.startswith("-O"):
             level = int(name[2:])
         elif name == "-mcpu":
             cpu = value
+        elif name == "-mattr":
+            features = value
         elif name == "-relocation-model":
             relocation = value
         elif name != "-filetype":
@@ -28,7 +30,7 @@ def main(arguments: list[str]) -> None:
     module = llvm.parse_assembly(Path(source).read_text())
     module.verify()
     target = llvm.Target.from_triple(module.triple)
-    machine = target.create_target_machine(cpu=cpu, opt=level, reloc=relocation, codemodel="small")
+    machine = target.create_target_machine(cpu, features, opt=level, reloc=relocation, codemodel="small")
     module.data_layout = str(machine.target_data)
     Path(output).write_bytes(machine.emit_object(module))
 

@@ -26,14 +26,32 @@ OPS = ops_without("pad")
 
 _TYPES = {
     **{name: name for name in ("halves", "void")},
-    "i32": "u32", "i64": "u64", "i128": "unsigned __int128", "f64": "double", "ptr": "code", "bytes": "uint8x16_t",
-    "bool": "int", "v128": "lanes",
+    "i32": "u32",
+    "i64": "u64",
+    "i128": "unsigned __int128",
+    "f64": "double",
+    "ptr": "code",
+    "bytes": "uint8x16_t",
+    "bool": "int",
+    "v128": "lanes",
 }
 _SIGNED = {"i32": "int", "i64": "long long"}
 _RELATIONS = {"eq": "==", "ne": "!=", "ge": ">=", "lt": "<", "gt": ">", "le": "<="}
 _OPERATORS = {
-    "add": "+", "sub": "-", "mul": "*", "and": "&", "or": "|", "xor": "^", "shl": "<<", "lshr": ">>",
-    "udiv": "/", "urem": "%", "fadd": "+", "fsub": "-", "fmul": "*", "fdiv": "/",
+    "add": "+",
+    "sub": "-",
+    "mul": "*",
+    "and": "&",
+    "or": "|",
+    "xor": "^",
+    "shl": "<<",
+    "lshr": ">>",
+    "udiv": "/",
+    "urem": "%",
+    "fadd": "+",
+    "fsub": "-",
+    "fmul": "*",
+    "fdiv": "/",
     **{prefix + name: operator for name, operator in _RELATIONS.items() for prefix in ("", "u", "f")},
 }
 # {t} is the type of the result, and {s} the signed type of the first operand.

@@ -29,7 +29,11 @@ TRIPLE = "aarch64-unknown-linux-gnu"
 
 _TYPES = {
     **{name: name for name in ("i32", "i64", "i128", "ptr", "void")},
-    "bool": "i1", "f64": "double", "v128": "<4 x i32>", "halves": "<2 x i64>", "bytes": "<16 x i8>",
+    "bool": "i1",
+    "f64": "double",
+    "v128": "<4 x i32>",
+    "halves": "<2 x i64>",
+    "bytes": "<16 x i8>",
 }
 _BINARY = "add sub mul and or xor udiv sdiv urem srem shl lshr ashr fadd fsub fmul fdiv"
 # {0} is an operand with its type and {b} the second without; {r} is the result, which the last line defines.
@@ -133,7 +137,10 @@ class _Writer:
                 self._lines += [f"{leave}:", f"ret {self._typed(expression)}"]
                 self._start(stay)
             case Pad(size):
-                self._lines.append(f"{self._fresh('%t')} = call i64 @llvm.aarch64.space(i32 {size}, i64 0)")
+                # It counts as that much code when branches are relaxed. Its size must stay a plain constant,
+                # so it must not be merged with another, nor be costly enough to be hoisted.
+                for part in filter(None, (size & 0xFFFF, size & ~0xFFFF)):
+                    self._lines.append(f"{self._fresh('%t')} = call i64 @llvm.aarch64.space(i32 {part}, i64 0) nomerge")
 
     def _listed(self, values: Sequence[Expression]) -> str:
         return ", ".join(map(self._typed, values))

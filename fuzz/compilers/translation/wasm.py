@@ -29,7 +29,8 @@ _BINARY = {
     **{name: name for name in ("add", "sub", "mul", "and", "or", "xor", "shl", "eq", "ne")},
     **{f"f{name}": name for name in ("add", "sub", "mul", "div", "eq", "lt", "le", "gt", "ge")},
     **{sign + name: f"{name}_{sign}" for name in ("div", "rem", "lt", "le", "gt", "ge") for sign in "us"},
-    "lshr": "shr_u", "ashr": "shr_s",
+    "lshr": "shr_u",
+    "ashr": "shr_s",
 }
 # {t} is the type of the result, and {s} that of the first operand.
 _PRIMITIVES = {

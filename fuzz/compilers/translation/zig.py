@@ -26,12 +26,25 @@ OPS = ops_without("pad", types=[V128, V128_GROUP])
 
 _TYPES = {
     **{name: name for name in ("f64", "bool", "void")},
-    "i32": "u32", "i64": "u64", "i128": "u128", "ptr": "*align(4) const anyopaque",
+    "i32": "u32",
+    "i64": "u64",
+    "i128": "u128",
+    "ptr": "*align(4) const anyopaque",
 }
 _RELATIONS = {"eq": "==", "ne": "!=", "ge": ">=", "lt": "<", "gt": ">", "le": "<="}
 _OPERATORS = {
-    "add": "+%", "sub": "-%", "mul": "*%", "and": "&", "or": "|", "xor": "^",
-    "udiv": "/", "urem": "%", "fadd": "+", "fsub": "-", "fmul": "*", "fdiv": "/",
+    "add": "+%",
+    "sub": "-%",
+    "mul": "*%",
+    "and": "&",
+    "or": "|",
+    "xor": "^",
+    "udiv": "/",
+    "urem": "%",
+    "fadd": "+",
+    "fsub": "-",
+    "fmul": "*",
+    "fdiv": "/",
     **{prefix + name: operator for name, operator in _RELATIONS.items() for prefix in ("", "u", "f")},
 }
 _A, _B = "@as({s}, @bitCast({0}))", "@as({s}, @bitCast({1}))"

@@ -68,10 +68,11 @@ def _write(case: Case) -> str:
     aliases = [(callee.symbol, callee.number) for callee in direct_callees([simplify(function)])]
     runs = [_run(case, n, *pair) for n, pair in enumerate(zip(case.inputs, case.outcomes, strict=True), start=1)]
     result = [f"{_c_type(function.result_type)} result;"] * (function.result_type is not None)
+    parameters = ", ".join(map(_c_type, function.parameter_types)) or "void"
     words = [f"{word:#x}," for word in memoryview(INITIAL_BUFFER).cast("Q")]
     return Template(resources.files(__package__).joinpath("driver.c.in").read_text()).substitute(
         subject=subject(0),
-        prototype=f"{_c_type(function.result_type)} watched({', '.join(map(_c_type, function.parameter_types)) or 'void'})",
+        prototype=f"{_c_type(function.result_type)} watched({parameters})",
         buffer_words=BUFFER_BYTES // 8,
         stack_bytes=image_for(function, b"", 0).stack_bytes // 16 * 16,
         callees=",".join(map(str, range(CALLEES))),

@@ -17,6 +17,7 @@ UNSEEN_KINDS = ("below-sp", "sp-misaligned", "reserved-written")
 
 _READABLE, _EXECUTABLE, _WRITABLE = 4, 5, 6
 _PAGE = 0x1000
+_ET_EXEC, _EM_AARCH64 = 2, 183
 _HEADER = struct.Struct("<16sHHIQQQIHHHHHH")
 _SEGMENT = struct.Struct("<IIQQQQQQ")
 _OPENAT, _WRITE, _EXIT, _MMAP = 56, 64, 93, 222
@@ -36,7 +37,8 @@ class _Segment(NamedTuple):
 def _executable(segments: list[_Segment], entry: int) -> bytes:
     """A static ELF program. Its segments start on page boundaries."""
     identity = b"\x7fELF\x02\x01\x01"
-    headers = _HEADER.pack(identity, 2, 183, 1, entry, _HEADER.size, 0, 0, _HEADER.size, _SEGMENT.size, len(segments), 0, 0, 0)  # fmt: skip
+    sizes = _HEADER.size, _SEGMENT.size, len(segments), 0, 0, 0
+    headers = _HEADER.pack(identity, _ET_EXEC, _EM_AARCH64, 1, entry, _HEADER.size, 0, 0, *sizes)
     body = b""
     for address, content, permissions in segments:
         content += bytes(-len(content) % _PAGE)
