@@ -3,7 +3,8 @@
 outgoing arguments | emergency slot | locals | spill slots | saved registers | incoming arguments
 """
 
-from itertools import groupby
+from functools import lru_cache
+from itertools import chain, groupby
 
 from regfuzz.allocator.aarch64.immediates import add_offset
 from regfuzz.allocator.aarch64.listing import Listing
@@ -17,36 +18,46 @@ def _aligned(size: int) -> int:
     return size + 15 & ~15
 
 
+@lru_cache(maxsize=1024)
+def _save_area(saved: int, vector_bytes: int) -> tuple[Listing, Listing, int]:
+    """The stores and the loads of the saved registers, and the size of their area."""
+    accesses = []
+    offset = 0
+    # Integers go first: their pairs reach only 504 bytes.
+    for is_vector, group in groupby(members(saved), lambda register: register >= Q0):
+        size = vector_bytes if is_vector else 8
+        names = [f"{'xdq'[is_vector + size // 16]}{register % 32}" for register in group]
+        for first in range(0, len(names), 2):
+            pair = names[first : first + 2]
+            accesses.append(f"{'rp'[len(pair) - 1]} {', '.join(pair)}, [sp, #{offset}]")
+            offset += 2 * size
+    return [f"st{access}" for access in accesses], [f"ld{access}" for access in accesses], offset
+
+
 class Frame:
     def __init__(self, function: Function, machine: Machine, allocation: Allocation) -> None:
         convention = machine.convention
         written: set[Location] = set(machine.scratch)
         clobbered = outgoing = 0
-        for block, placements in zip(function.blocks, allocation.blocks, strict=True):
-            for instruction, (before, _, results, temporaries, edges) in zip(
-                block.instructions, placements, strict=True
-            ):
-                written.update(results)
-                if before or edges:
-                    written.update([edit[0] for edits in (before, *edges) for edit in edits])
-                op = instruction.op
-                if not op.plain:
-                    written.update(temporaries)
-                    clobbered |= op.constraints.clobbers
-                    if op.variadic and op.family != "return":
-                        written.add(LINK_REGISTER)
-                        types = [function.types[value] for value in instruction.operands[len(op.operands) :]]
-                        outgoing = max(outgoing, convention.argument_locations(types, OUTGOING)[1])
+        for instruction in function.instructions():
+            op = instruction.op
+            if not op.plain:
+                clobbered |= op.constraints.clobbers
+                if op.variadic and op.family != "return":
+                    written.add(LINK_REGISTER)
+                    types = [function.types[value] for value in instruction.operands[len(op.operands) :]]
+                    outgoing = max(outgoing, convention.argument_locations(types, OUTGOING)[1])
+        before, _, results, temporaries, edges = zip(*chain.from_iterable(allocation.blocks), strict=True)
+        written.update(chain(*results, *temporaries), [edit[0] for edit in chain(*before, *chain(*edges))])
         clobbered |= mask_of([location for location in written if location < INCOMING])
-        self._saved = clobbered & (convention.callee_saved | 1 << LINK_REGISTER)
-        self._vector_bytes = convention.saved_vector_bytes
+        saved = clobbered & (convention.callee_saved | 1 << LINK_REGISTER)
         self._slots = allocation.slots
 
         self.emergency = outgoing
         """The offset of a slot that is always near, to free a register when there is no scratch register."""
         self._spills = self.emergency + 16 + _aligned(function.locals)
         self._below_saves = self._spills + _aligned(allocation.spill_bytes)
-        self._save_bytes = self._transfer_saved("st")[1]
+        self._saves, self._restores, self._save_bytes = _save_area(saved, convention.saved_vector_bytes)
         self.size = self._below_saves + self._save_bytes
 
     def offset(self, location: Location) -> int:
@@ -57,24 +68,8 @@ class Frame:
             return 8 * (location - OUTGOING)
         return self.size + 8 * (location - INCOMING)
 
-    def _transfer_saved(self, direction: str) -> tuple[Listing, int]:
-        """The stores or loads of the saved registers, and the size of their area."""
-        lines = []
-        offset = 0
-        # Integers go first: their pairs reach only 504 bytes.
-        for is_vector, group in groupby(members(self._saved), lambda register: register >= Q0):
-            size = self._vector_bytes if is_vector else 8
-            names = [f"{'xdq'[is_vector + size // 16]}{register % 32}" for register in group]
-            for first in range(0, len(names), 2):
-                pair = names[first : first + 2]
-                lines.append(f"{direction}{'rp'[len(pair) - 1]} {', '.join(pair)}, [sp, #{offset}]")
-                offset += 2 * size
-        return lines, offset
-
     def prologue(self) -> Listing:
-        saves = self._transfer_saved("st")[0]
-        return [*add_offset("sp", "sp", -self._save_bytes), *saves, *add_offset("sp", "sp", -self._below_saves)]
+        return [*add_offset("sp", "sp", -self._save_bytes), *self._saves, *add_offset("sp", "sp", -self._below_saves)]
 
     def epilogue(self) -> Listing:
-        restores = self._transfer_saved("ld")[0]
-        return [*add_offset("sp", "sp", self._below_saves), *restores, *add_offset("sp", "sp", self._save_bytes)]
+        return [*add_offset("sp", "sp", self._below_saves), *self._restores, *add_offset("sp", "sp", self._save_bytes)]

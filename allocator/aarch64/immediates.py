@@ -1,5 +1,7 @@
 """Which constants and offsets AArch64 instructions can hold, and how to build the others."""
 
+from functools import lru_cache
+
 
 def fits_add(value: int) -> bool:
     """Whether add, sub and cmp can hold this unsigned value: 12 bits, optionally shifted by 12."""
@@ -25,21 +27,27 @@ def fits_pair_offset(offset: int, size: int) -> bool:
     return offset % size == 0 and -64 * size <= offset < 64 * size
 
 
-def move_immediate(register: str, value: int) -> list[str]:
-    """Instructions that put an unsigned value in a w or x register, and touch nothing else."""
-    bits = 32 if register[0] == "w" else 64
+@lru_cache(maxsize=4096)
+def _immediate_moves(value: int, prefix: str) -> str:
+    """Lines with @ in place of the register."""
+    bits = 32 if prefix == "w" else 64
     halves = [(shift, value >> shift & 0xFFFF) for shift in range(0, bits, 16)]
     set_halves = [pair for pair in halves if pair[1] != 0]
     clear_halves = [pair for pair in halves if pair[1] != 0xFFFF]
     if min(len(set_halves), len(clear_halves)) > 1 and fits_logical(value, bits):
-        return [f"orr {register}, {register[0]}zr, #{value:#x}"]
+        return f"orr @, {prefix}zr, #{value:#x}"
     if len(clear_halves) < len(set_halves):
         (shift, half), *rest = clear_halves or halves[:1]
-        first = f"movn {register}, #{half ^ 0xFFFF:#x}, lsl #{shift}"
+        first = f"movn @, #{half ^ 0xFFFF:#x}, lsl #{shift}"
     else:
         (shift, half), *rest = set_halves or halves[:1]
-        first = f"movz {register}, #{half:#x}, lsl #{shift}"
-    return [first, *(f"movk {register}, #{half:#x}, lsl #{shift}" for shift, half in rest)]
+        first = f"movz @, #{half:#x}, lsl #{shift}"
+    return "\n".join([first, *(f"movk @, #{half:#x}, lsl #{shift}" for shift, half in rest)])
+
+
+def move_immediate(register: str, value: int) -> list[str]:
+    """Instructions that put an unsigned value in a w or x register, and touch nothing else."""
+    return _immediate_moves(value, register[0]).replace("@", register).split("\n")
 
 
 def add_offset(destination: str, base: str, offset: int) -> list[str]:

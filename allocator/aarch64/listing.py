@@ -3,10 +3,13 @@
 A line is one instruction, a label (`.name:`) or `.skip BYTES`. A branch names its label last.
 """
 
+from itertools import accumulate
+
 Listing = list[str]
 
 OFFSET_BITS = {"b": 26, "bl": 26, "b.": 19, "cbz": 19, "cbnz": 19, "adr": 19, "tbz": 14, "tbnz": 14}
 """The width of each branch's signed offset, which counts instructions. `b.` stands for every b.cond."""
+BRANCH_PREFIXES = tuple(mnemonic if mnemonic == "b." else f"{mnemonic} " for mnemonic in OFFSET_BITS)
 
 
 def branch_of(line: str) -> tuple[int, str] | None:
@@ -29,7 +32,4 @@ def size_of(line: str) -> int:
 
 def offsets_of(listing: Listing) -> list[int]:
     """The byte offset of each line, and then that of the end."""
-    offsets = [0]
-    for line in listing:
-        offsets.append(offsets[-1] + size_of(line))
-    return offsets
+    return [0, *accumulate([4 if line[0] != "." else size_of(line) for line in listing])]

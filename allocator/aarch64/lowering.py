@@ -20,6 +20,8 @@ _CALL_TARGET, _CALL_CARRIER = 17, 16
 
 _SMALLEST_JUMP_TABLE = 4
 
+_number_of = [str(register % 32) for register in range(INCOMING)].__getitem__
+
 
 class Lowered(NamedTuple):
     listing: Listing
@@ -54,19 +56,19 @@ class _Lowering:
             self._next_block = f".block{number + 1}"
             lines.append(f".block{number}:")
             for index, (instruction, placement) in enumerate(zip(block.instructions, placements, strict=True)):
-                before, operands, results, temporaries, _ = placement
                 if marked:
                     lines.append(edits_mark(number, index))
-                if before:
-                    mover.edits(before)
+                if placement.before:
+                    mover.edits(placement.before)
                 if marked:
                     lines.append(instruction_mark(number, index))
                 op = instruction.op
                 if op.assembly:
-                    fields: list[int | str] = [register % 32 for register in (*results, *operands, *temporaries)]
+                    registers = *placement.results, *placement.operands, *placement.temporaries
+                    fields = list(map(_number_of, registers))
                     if op.immediates:
                         names = op.immediates[0].names
-                        fields += [names[instruction.immediates[0]]] if names else instruction.immediates
+                        fields += [names[instruction.immediates[0]]] if names else map(str, instruction.immediates)
                     lines += op.assembly.format(*fields).split("\n")
                 elif op.family in EXPANSIONS:
                     EXPANSIONS[op.family](mover, instruction, placement)

@@ -16,7 +16,7 @@ from regfuzz.allocator.scratch.pool import ScratchPool
 NAMES = tuple(tuple(f"{prefix}{location % 32}" for location in range(INCOMING)) for prefix in "wxxdq")
 """The name of a register, by the type that it holds and then by location."""
 
-_COPIES = ("mov w{}, w{}", "mov x{}, x{}", "mov x{}, x{}", "fmov d{}, d{}", "mov v{}.16b, v{}.16b")
+_COPIES = ("mov w%d, w%d", "mov x%d, x%d", "mov x%d, x%d", "fmov d%d, d%d", "mov v%d.16b, v%d.16b")
 
 
 class Mover:
@@ -27,6 +27,8 @@ class Mover:
         self._function, self._machine, self._frame = function, machine, frame
         self._constants: dict[Value, Instruction] = {}
         self._sequence: Sequence[Edit] = ()
+        self._near: list[dict[Location, str]] = [{} for _ in NAMES]
+        """By type, the addresses that have turned out to fit a load or store."""
 
     @contextmanager
     def temporary(self, *in_use: Location) -> Iterator[str]:
@@ -47,7 +49,7 @@ class Mover:
         self._sequence = edits
         for edit in edits:
             if isinstance(edit, Move):
-                self.move(*edit)
+                self.move(edit[0], edit[1], edit[2])
             else:
                 if not self._constants:
                     instructions = self._function.instructions()
@@ -61,12 +63,14 @@ class Mover:
         elif destination >= INCOMING:
             self._access("str", source, destination, type)
         elif destination != source:
-            self.lines.append(_COPIES[type].format(destination % 32, source % 32))
+            self.lines.append(_COPIES[type] % (destination % 32, source % 32))
 
     def _access(self, mnemonic: str, register: Location, memory: Location, type: Type) -> None:
-        offset = self._frame.offset(memory)
-        if fits_offset(offset, BYTES[type]):
-            self.lines.append(f"{mnemonic} {NAMES[type][register]}, [sp, #{offset}]")
+        if near := self._near[type].get(memory):
+            self.lines.append(f"{mnemonic} {NAMES[type][register]}, {near}")
+        elif fits_offset(offset := self._frame.offset(memory), BYTES[type]):
+            near = self._near[type][memory] = f"[sp, #{offset}]"
+            self.lines.append(f"{mnemonic} {NAMES[type][register]}, {near}")
         elif mnemonic == "ldr" and register < Q0:
             self._far_access(mnemonic, NAMES[type][register], f"x{register}", offset)
         else:

@@ -7,6 +7,7 @@ SHORTEST_REACH = 32 << 10
 
 _OPPOSITE = {"cbz": "cbnz", "cbnz": "cbz", "tbz": "tbnz", "tbnz": "tbz"}
 _OPPOSITE.update({f"b.{name}": f"b.{CONDITIONS[number ^ 1]}" for number, name in enumerate(CONDITIONS)})
+_CONDITIONAL = ("b.", "cb", "tbz", "tbnz")
 
 
 def opposite(branch: str, label: str) -> str:
@@ -21,14 +22,14 @@ def relax(listing: Listing) -> Listing:
     while True:
         offsets = offsets_of(listing)
         labels = {line[:-1]: offset for line, offset in zip(listing, offsets, strict=False) if line[-1] == ":"}
-        relaxed: Listing = []
-        for line, offset in zip(listing, offsets, strict=False):
-            branch = branch_of(line) if line.partition(" ")[0] in _OPPOSITE else None
-            if branch is None or reaches(branch[0], labels[branch[1]] - offset):
-                relaxed.append(line)
-            else:
-                serial += 1
-                relaxed += opposite(line, f".near{serial}"), f"b {branch[1]}", f".near{serial}:"
-        if len(relaxed) == len(listing):
+        far = []
+        for index, line in enumerate(listing):
+            branch = branch_of(line) if line.startswith(_CONDITIONAL) else None
+            if branch is not None and not reaches(branch[0], labels[branch[1]] - offsets[index]):
+                far.append((index, branch[1]))
+        if not far:
             return listing
-        listing = relaxed
+        listing = listing.copy()
+        for index, label in reversed(far):
+            serial += 1
+            listing[index : index + 1] = opposite(listing[index], f".near{serial}"), f"b {label}", f".near{serial}:"

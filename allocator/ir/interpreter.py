@@ -48,7 +48,7 @@ def _call(function: Function, instruction: Instruction, values: list[Any], state
     callee = immediates[0] if immediates else CALLEE_ADDRESSES.index(values[operands[0]])
     arguments = operands[len(op.operands) :]
     result_type = function.result_type if op.edges else op.results[0] if op.results else None
-    types = tuple([function.types[value] for value in arguments])
+    types = tuple(map(function.types.__getitem__, arguments))
     state.calls.append(Call(callee, tuple([bits_of(values[value]) for value in arguments]), types, result_type))
     return None if result_type is None else call_result(len(state.calls) - 1, result_type)
 
@@ -77,18 +77,28 @@ def interpret(
             raise TooLong(f"the program is still running after {max_steps} instructions")
         try:
             for instruction in instructions:
-                op, results, operands, immediates, edges = instruction
+                op = instruction.op
+                # Two operands or one, and one result, are by far the commonest.
+                if op.arity == 2 and not op.immediates:
+                    left, right = instruction.operands
+                    values[instruction.results[0]] = op.meaning(values[left], values[right])
+                    continue
+                if op.arity == 1:
+                    values[instruction.results[0]] = op.meaning(
+                        values[instruction.operands[0]], *instruction.immediates
+                    )
+                    continue
+                _, results, operands, immediates, edges = instruction
                 if op.stateful:
                     result = op.meaning(state, *map(read, operands), *immediates)
-                elif op.variadic:
-                    if op.family == "return":
-                        result = values[operands[0]] if operands else None
-                    else:
-                        result = _call(function, instruction, values, state)
-                elif len(operands) == 2 and not immediates:
-                    result = op.meaning(values[operands[0]], values[operands[1]])
-                else:
+                elif not operands and not op.variadic:
+                    result = op.meaning(*immediates)
+                elif not op.variadic:
                     result = op.meaning(*map(read, operands), *immediates)
+                elif op.family == "return":
+                    result = values[operands[0]] if operands else None
+                else:
+                    result = _call(function, instruction, values, state)
                 if len(results) == 1:
                     values[results[0]] = result
                 elif results:
@@ -102,5 +112,6 @@ def interpret(
         number = min(result, len(edges) - 1)
         path.append((block, number))
         block, arguments = edges[number]
-        for parameter, value in zip(blocks[block].parameters, [values[a] for a in arguments], strict=True):
-            values[parameter] = value
+        if arguments:
+            for parameter, value in zip(blocks[block].parameters, list(map(read, arguments)), strict=True):
+                values[parameter] = value

@@ -14,8 +14,13 @@ class Type(IntEnum):
     V128_GROUP = 6
 
     def __str__(self) -> str:
-        return self.name.lower().replace("_group", "[]")
+        return _NAMES[self]
 
+    def __format__(self, specification: str) -> str:
+        return format(_NAMES[self], specification)
+
+
+_NAMES = [type.name.lower().replace("_group", "[]") for type in Type]
 
 I32, I64, PTR, F64, V128, I64_GROUP, V128_GROUP = Type
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import struct
+from functools import lru_cache
 
 from regfuzz.allocator.ir.types import BYTES, F64, Datum, Type
 
@@ -39,6 +40,7 @@ def datum_from_bits(bits: int, type: Type) -> Datum:
     return float_from_bits(bits) if type is F64 else bits
 
 
+@lru_cache(maxsize=1024)
 def call_result(ordinal: int, type: Type) -> Datum:
     """What the `ordinal`-th call of a run returns, counting from 0, whatever its callee and arguments."""
     low = (ordinal + 1) * 0x9E3779B97F4A7C15 % 2**64

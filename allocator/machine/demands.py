@@ -42,7 +42,7 @@ def constraints_of(instruction: Instruction, function: Function, machine: Machin
     """Where the operands and results of an instruction must be."""
     if not instruction.op.variadic:
         return instruction.op.constraints
-    types = tuple([function.types[value] for value in instruction.operands])
+    types = tuple(map(function.types.__getitem__, instruction.operands))
     return _by_convention(instruction.op, types, machine.convention)
 
 
@@ -92,13 +92,14 @@ def smallest_machine(function: Function) -> Demand:
 
 def shortfall(demand: Demand, machine: Machine) -> str | None:
     """Why the machine does not meet the demand, if it does not."""
-    for wanted, registers, name in (demand.integers, machine.integers, "integer"), (demand.vectors, machine.vectors, "vector"):  # fmt: skip
-        if wanted > len(registers):
-            return f"needs {wanted} {name} registers at once, but the machine has {len(registers)}"
+    if demand.integers > len(machine.integers):
+        return f"needs {demand.integers} integer registers at once, but the machine has {len(machine.integers)}"
+    if demand.vectors > len(machine.vectors):
+        return f"needs {demand.vectors} vector registers at once, but the machine has {len(machine.vectors)}"
     if demand.run and not machine.runs(demand.run):
         return f"needs {demand.run} consecutive vector registers, which the machine does not have"
-    for register in members(demand.named & (machine.reserved | machine.scratch_mask)):
-        return f"needs {location_name(register)}, which the machine keeps for itself"
+    if kept := demand.named & (machine.reserved | machine.scratch_mask):
+        return f"needs {location_name(next(members(kept)))}, which the machine keeps for itself"
     return None
 
 

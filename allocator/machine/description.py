@@ -9,7 +9,6 @@ from regfuzz.allocator.machine.locations import (
     LINK_REGISTER,
     Q0,
     Location,
-    following,
     location_name,
     mask_of,
     members,
@@ -80,5 +79,7 @@ class Machine:
 
     def runs(self, length: int) -> list[Location]:
         """The vector registers that start a tuple of `length` allocatable ones."""
-        usable = self.allocatable
-        return [first for first in self.vectors if all(usable >> following(first, n) & 1 for n in range(length))]
+        starts = vectors = self.allocatable >> Q0
+        for steps in range(1, length):
+            starts &= (vectors | vectors << 32) >> steps
+        return [first for first in self.vectors if starts >> first - Q0 & 1]

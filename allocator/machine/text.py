@@ -83,7 +83,10 @@ def machine_from_fields(fields: Mapping[str, Sequence[str]]) -> Machine:
         integers, vectors = (tuple(r for r in given["arguments"] if r // Q0 == c) for c in (0, 1))
         convention = convention._replace(integer_arguments=integers, vector_arguments=vectors)
     for register in given.get("results", ()):
-        convention = convention._replace(vector_result=register) if register >= Q0 else convention._replace(integer_result=register)  # fmt: skip
+        if register >= Q0:
+            convention = convention._replace(vector_result=register)
+        else:
+            convention = convention._replace(integer_result=register)
     if "saved-vector-bytes" in fields:
         size = _number("saved-vector-bytes", fields["saved-vector-bytes"], range(8, 17, 8))
         convention = convention._replace(saved_vector_bytes=size)

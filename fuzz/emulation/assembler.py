@@ -1,56 +1,31 @@
-"""Keystone, with a guard against each way in which it fails silently or ends the process."""
+"""From a listing to machine code. We fill in branch offsets ourselves: one out of range makes Keystone exit."""
 
-import re
-import struct
 from collections.abc import Mapping
-from functools import cache
+from functools import lru_cache
+from typing import Any
 
-import keystone
-
-from regfuzz.allocator.aarch64.listing import Listing, branch_of, reaches, size_of
+from regfuzz.allocator.aarch64.listing import BRANCH_PREFIXES, Listing, branch_of, reaches, size_of
+from regfuzz.fuzz.emulation.encoding import encode
 from regfuzz.fuzz.finding import Found
 
-_CACHE_LIMIT = 100_000
+_CACHE_LIMIT = 150_000
 _encodings: dict[str, bytes] = {}
-"""Lines that Keystone has assembled. Branches are held without their label, with an offset of zero."""
+"""By line."""
+_branch_heads: dict[str, bytes] = {}
+"""By a branch's line with an offset of zero in place of its label."""
 
-# Labels, directives and second statements would slip past the count of instructions and the range check,
-# and a number with a leading zero would be read as octal.
-_UNSAFE = re.compile(r"[^a-z0-9 ,.#!{}\[\]\n-]|(?<![a-z0-9.])0[0-9]|^[^a-z]", re.MULTILINE)
-
-
-@cache
-def _keystone() -> keystone.Ks:
-    return keystone.Ks(keystone.KS_ARCH_ARM64, keystone.KS_MODE_LITTLE_ENDIAN)
+_SPECIAL_PREFIXES = (".", *BRANCH_PREFIXES)
 
 
 def _rejected(line: str, why: str) -> Found:
     return Found("bad-assembly", f"`{line}` does not assemble: {why}", f"{line.partition(' ')[0]}: {why}")
 
 
-def _encode(lines: list[str]) -> bytes:
-    text = "\n".join(lines)
-    if _UNSAFE.search(text) is None:
-        try:
-            code: bytes | None = _keystone().asm(text, 0, as_bytes=True)[0]
-        except keystone.KsError:
-            code = None
-        if code is not None and len(code) == 4 * len(lines):
-            return code
-    if len(lines) == 1:
-        raise _rejected(lines[0], "no such instruction, or an operand is out of range")
-    # Keystone does not say which line it dislikes.
-    return b"".join(_encode([line]) for line in lines)
-
-
-def _encode_branch(line: str, bits: int, distance: int) -> bytes:
-    if not reaches(bits, distance):
-        raise _rejected(line, "its label is out of range")
-    head = line.rpartition(" ")[0] + " #0"
-    if head not in _encodings:
-        _encodings[head] = _encode([head])
-    offset = (distance >> 2) % (1 << bits)
-    return struct.pack("<I", int.from_bytes(_encodings[head], "little") | offset << (0 if bits == 26 else 5))
+@lru_cache(maxsize=20_000)
+def _split_branch(line: str) -> tuple[str, int, str]:
+    """The line with an offset of zero, the width of the offset, and the label."""
+    bits, label = branch_of(line) or (0, "")
+    return line.rpartition(" ")[0] + " #0", bits, label
 
 
 def assemble(listing: Listing, symbols: Mapping[str, int] | None = None) -> bytes:
@@ -61,30 +36,43 @@ def assemble(listing: Listing, symbols: Mapping[str, int] | None = None) -> byte
     if len(_encodings) > _CACHE_LIMIT:
         _encodings.clear()
     labels = dict(symbols or ())
-    pieces = [_encodings.get(line, b"") for line in listing]
+    pieces: list[Any] = list(map(_encodings.get, listing))
     new: dict[int, str] = {}
     branches = []
     shift = 0  # the offset of a line, less four times its index
-    for index in [index for index, piece in enumerate(pieces) if not piece]:
+    for index in [index for index, piece in enumerate(pieces) if piece is None]:
         line = listing[index]
-        if line.endswith(":") and line[0] == ".":
+        if not line.startswith(_SPECIAL_PREFIXES):
+            new[index] = line
+        elif line[0] != ".":
+            head, bits, label = _split_branch(line)
+            branches.append((index, 4 * index + shift, bits, label))
+            pieces[index] = _branch_heads.get(head)
+            if pieces[index] is None:
+                new[index] = head
+        elif line[-1] == ":":
             if line[:-1] in labels:
                 raise _rejected(line, "the label is defined twice")
             labels[line[:-1]] = 4 * index + shift
+            pieces[index] = b""
             shift -= 4
         elif line.startswith(".skip "):
             pieces[index] = bytes(size_of(line))
             shift += size_of(line) - 4
-        elif branch := branch_of(line):
-            branches.append((index, 4 * index + shift, *branch))
         else:
-            new[index] = line
-    if new:
-        code = _encode([line.partition("//")[0].strip() for line in new.values()])
-        for start, (index, line) in zip(range(0, len(code), 4), new.items(), strict=True):
-            pieces[index] = _encodings[line] = code[start : start + 4]
+            raise _rejected(line, "no such directive")
+    text = [line.partition("//")[0].strip() for line in new.values()]
+    for (index, line), word in zip(new.items(), encode(text), strict=True):
+        if word is None:
+            raise _rejected(listing[index], "no such instruction, or an operand is out of range")
+        known = _encodings if line is listing[index] else _branch_heads
+        pieces[index] = known[line] = word.to_bytes(4, "little")
     for index, offset, bits, label in branches:
         if label not in labels:
             raise _rejected(listing[index], "its label is not defined")
-        pieces[index] = _encode_branch(listing[index], bits, labels[label] - offset)
+        distance = labels[label] - offset
+        if not reaches(bits, distance):
+            raise _rejected(listing[index], "its label is out of range")
+        field = (distance >> 2) % (1 << bits) << (0 if bits == 26 else 5)
+        pieces[index] = (int.from_bytes(pieces[index], "little") | field).to_bytes(4, "little")
     return b"".join(pieces)

@@ -32,9 +32,11 @@ class SeenCall(NamedTuple):
 def _record_layout(types: tuple[Type, ...], convention: Convention) -> tuple[tuple[tuple[int, int], ...], int, int]:
     """The bounds of each argument in a record, the bytes of stack arguments, and the size of the record."""
     offsets, stack_start = argument_offsets(convention)
-    locations, stack_bytes = convention.argument_locations(types, OUTGOING)
+    locations, _ = convention.argument_locations(types, OUTGOING)
     starts = [offsets.get(location) or stack_start + 8 * (location - OUTGOING) for location in locations]
     bounds = tuple((start, start + BYTES[type]) for start, type in zip(starts, types, strict=True))
+    # The word that pads the arguments to 16 bytes stays the caller's: LLVM spills there.
+    stack_bytes = (max([stack_start, *(end for _, end in bounds)]) - stack_start + 7) & ~7
     return bounds, stack_bytes, stack_start + stack_bytes
 
 
@@ -61,7 +63,7 @@ class CallScript:
         self._layouts.append(_record_layout((), convention))
         self.records = b"".join([*records, _record(0, None, -1, self._layouts[-1][2])])
 
-    def seen(self, records: bytearray) -> list[SeenCall]:
+    def seen(self, records: bytes) -> list[SeenCall]:
         """The calls that were made, from the records as the run left them."""
         calls = []
         start = 0

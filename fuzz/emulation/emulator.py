@@ -3,7 +3,7 @@
 import struct
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ import unicorn
 from unicorn import arm64_const
 
 from regfuzz.allocator.ir.types import BYTES, Type
-from regfuzz.allocator.ir.world import BUFFER_ADDRESS, BUFFER_BYTES, INITIAL_BUFFER
+from regfuzz.allocator.ir.world import INITIAL_BUFFER
 from regfuzz.allocator.machine.convention import Convention
 from regfuzz.allocator.machine.description import Machine
 from regfuzz.allocator.machine.locations import INCOMING, LINK_REGISTER, Q0, Location, location_name, members
@@ -19,7 +19,9 @@ from regfuzz.fuzz.emulation import harness, layout
 from regfuzz.fuzz.emulation.calls import CallScript, ExpectedCall, SeenCall
 from regfuzz.fuzz.emulation.decoding import SP, decode
 from regfuzz.fuzz.emulation.layout import CALLER_FRAME, CODE, register_offset
+from regfuzz.fuzz.emulation.memory import GuestMemory
 from regfuzz.fuzz.emulation.screen import screen
+from regfuzz.fuzz.emulation.watchdog import Watchdog
 from regfuzz.fuzz.finding import Found
 
 _LOADS_PER_ENGINE = 1000
@@ -52,6 +54,15 @@ class Run(NamedTuple):
         return int.from_bytes(self.register_file[start : start + (8 if register < Q0 else 16)], "little")
 
 
+class _Start(NamedTuple):
+    """What the guest's memory holds when a run begins."""
+
+    context: bytes
+    stack: bytes
+    buffer: bytes
+    records: bytes
+
+
 @lru_cache(maxsize=64)
 def _preserved_bits(convention: Convention, reserved: int) -> int:
     """A mask over a register file of what a function must leave as it found it, SP included."""
@@ -63,28 +74,25 @@ def _preserved_bits(convention: Convention, reserved: int) -> int:
 
 
 class Emulator:
-    """Use `thread_emulator().loaded(image, machine)`; a new engine costs as much as a whole case."""
+    """Use `thread_emulator().loaded(image, machine)`; a new one costs as much as a whole case.
+
+    Two engines share the memory. Code that needs no hook is first tried on the quick one, which counts nothing.
+    Unless it returns there, it is run again on the other, which has the hooks and says what went wrong.
+    """
 
     def __init__(self) -> None:
-        self._start_engine()
+        self._memory = GuestMemory()
+        self._watchdog = Watchdog()
+        self._code_bytes = 0
+        self._start_engines()
 
-    def _start_engine(self) -> None:
-        self._engine = engine = unicorn.Uc(unicorn.UC_ARCH_ARM64, unicorn.UC_MODE_ARM)
-        engine.ctl_set_tcg_buffer_size(64 << 20)
-        code, data = unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC, unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE
-        engine.mem_map(layout.CALLEE_THUNKS, layout.HARNESS_BYTES, code)
-        engine.mem_map(CODE, layout.CODE_BYTES, code)
-        engine.mem_map(layout.CONTEXT, 0x1000, data)
-        engine.mem_map(BUFFER_ADDRESS, BUFFER_BYTES, data)
-        engine.mem_map(layout.CALL_RECORDS, layout.CALL_RECORDS_BYTES, data)
-        engine.mem_map(CALLER_FRAME - layout.STACK_BYTES, layout.STACK_BYTES, data)
-        for address, content in harness.fixed_code().items():
-            engine.mem_write(address, content)
-        engine.mem_write(layout.CALLEE_JUNK, layout.junk("callee", layout.REGISTERS_BYTES))
-        engine.hook_add(unicorn.UC_HOOK_MEM_INVALID, self._on_bad_access)
+    def _start_engines(self) -> None:
+        self._quick_engine, self._engine = self._memory.new_engine(), self._memory.new_engine()
+        self._engine.hook_add(unicorn.UC_HOOK_MEM_INVALID, self._on_bad_access)
+        self._translated: dict[unicorn.Uc, tuple[int, int]] = {}
+        """For each engine, the number of the load that it ran last, and the size of that code."""
         self._callee_bodies: dict[tuple[Convention, int], int] = {}
         self._loads = 0
-        self._code_bytes = 4
 
     @contextmanager
     def loaded(self, image: Image, machine: Machine) -> Iterator["Emulator"]:
@@ -93,14 +101,13 @@ class Emulator:
             raise Found("fault", f"{len(image.code)} bytes of code are more than the emulator holds", "code size")
         self._loads += 1
         if self._loads > _LOADS_PER_ENGINE or len(self._callee_bodies) > 24:
-            self._start_engine()
+            self._start_engines()
         self._image, self._machine = image, machine
         self._callee_body = self._install_callees()
         # Zeros are undefined instructions, so that running off the end never reaches an earlier case.
         code = image.code.ljust(self._code_bytes, b"\0")
         self._code_bytes = len(image.code)
-        self._engine.mem_write(CODE, code)
-        self._engine.ctl_remove_cache(CODE, CODE + len(code) + 4)  # or Unicorn runs the old code
+        self._memory.code[: len(code)] = code
         self._hooks: list[int] = []
         try:
             self._watch()
@@ -111,22 +118,21 @@ class Emulator:
 
     def _install_callees(self) -> int:
         key = self._machine.convention, self._machine.reserved
-        if key not in self._callee_bodies:
+        if (address := self._callee_bodies.get(key)) is None:
             address = layout.CALLEE_BODIES + layout.CALLEE_BODY_BYTES * len(self._callee_bodies)
-            self._engine.mem_write(address, harness.callee_body(*key, address))
+            self._memory.write(address, harness.callee_body(*key, address))
             self._callee_bodies[key] = address
-        return self._callee_bodies[key]
+        return address
 
     def _watch(self) -> None:
         code = self._image.code
-        words = memoryview(code)[: len(code) & ~3].cast("I")
-        suspicions = screen(set(words), self._machine.reserved)
+        suspicions = screen(code, self._machine.reserved)
         if suspicions.stack:
             access = unicorn.UC_HOOK_MEM_READ | unicorn.UC_HOOK_MEM_WRITE
             bounds = CALLER_FRAME - layout.STACK_BYTES, CALLER_FRAME
             self._hooks.append(self._engine.hook_add(access, self._on_stack_access, None, *bounds))
         if suspicions.reserved_writers:
-            for index, word in enumerate(words):
+            for index, word in enumerate(memoryview(code)[: len(code) & ~3].cast("I")):
                 if word in suspicions.reserved_writers:
                     self.call_before(4 * index, self._on_reserved_write)
 
@@ -156,33 +162,46 @@ class Emulator:
 
         Raises `Found` if it breaks the ABI, faults, or executes more than `limit` instructions.
         """
-        engine = self._engine
-        before = self._set_up(arguments)
-        engine.mem_write(BUFFER_ADDRESS, memory)
         script = CallScript(calls, self._machine.convention)
-        engine.mem_write(layout.CALL_RECORDS, script.records)
+        self._start = start = self._starting_state(arguments, memory, script.records)
         self._found: Found | None = None
+        self._set_up()
         self._execute(limit, len(script.records))
         if self._found is not None:
             raise self._found
-        after = bytes(engine.mem_read(layout.CONTEXT, layout.CONTEXT_BYTES))
-        returned = any(after[-8:])
+        after, returned = self._memory.context[: layout.CONTEXT_BYTES], self._has_returned()
         if not returned and self._program_counter() != layout.STOP:
             raise Found("endless-loop", f"the code was still running after {limit} instructions")
-        seen = script.seen(engine.mem_read(layout.CALL_RECORDS, len(script.records))) if calls or not returned else []
+        seen = script.seen(self._memory.records[: len(script.records)])
         if returned:
-            self._check_preserved(before, after[: layout.REGISTERS_BYTES])
-        return Run(returned, after, bytes(engine.mem_read(BUFFER_ADDRESS, BUFFER_BYTES)), seen)
+            self._check_preserved(start.context, after)
+        return Run(returned, after, self._memory.buffer[:], seen)
 
     def _execute(self, limit: int, record_bytes: int) -> None:
+        if not self._hooks:
+            with suppress(unicorn.UcError):
+                self._watchdog.run(self._refreshed(self._quick_engine), layout.ENTER, layout.STOP)
+            if self._has_returned():
+                return
+            self._set_up()
         try:
-            self._engine.emu_start(layout.ENTER, layout.STOP, count=limit + 200 + 2 * record_bytes)
+            self._refreshed(self._engine).emu_start(layout.ENTER, layout.STOP, count=limit + 200 + 2 * record_bytes)
         except unicorn.UcError as error:
             what = "raised an exception" if error.errno == unicorn.UC_ERR_EXCEPTION else f"failed: {error}"
             self._stop("fault", f"{self._instruction()} {what}", "exception")
 
-    def _set_up(self, arguments: Mapping[Location, tuple[Type, int]]) -> bytearray:
-        """Write the registers and the stack. Returns the register file."""
+    def _refreshed(self, engine: unicorn.Uc) -> unicorn.Uc:
+        """Unicorn would otherwise run its translation of the old code."""
+        load, size = self._translated.get(engine, (0, 0))
+        if load != self._loads:
+            engine.ctl_remove_cache(CODE, CODE + max(size, self._code_bytes) + 4)
+            self._translated[engine] = self._loads, self._code_bytes
+        return engine
+
+    def _has_returned(self) -> bool:
+        return bool(_WORD.unpack_from(self._memory.context, layout.RETURNED - layout.CONTEXT)[0])
+
+    def _starting_state(self, arguments: Mapping[Location, tuple[Type, int]], buffer: bytes, records: bytes) -> _Start:
         registers = bytearray(layout.ENTRY_JUNK)
         incoming = bytearray()
         for location, (type, bits) in arguments.items():
@@ -193,17 +212,21 @@ class Emulator:
                 area, start = incoming, 8 * (location - INCOMING)
                 incoming += _STACK_JUNK[len(incoming) : start + size + 15 & ~15]
             area[start : start + size] = bits.to_bytes(size, "little")
-        sp = CALLER_FRAME - len(incoming)
         _WORD.pack_into(registers, register_offset(LINK_REGISTER), layout.LEAVE)
-        _WORD.pack_into(registers, register_offset(SP), sp)
-        control = _CONTROL.pack(CODE + self._image.entry, self._callee_body, layout.CALL_RECORDS, 0)
-        self._engine.mem_write(layout.CONTEXT, bytes(registers) + control)
+        _WORD.pack_into(registers, register_offset(SP), CALLER_FRAME - len(incoming))
+        registers += _CONTROL.pack(CODE + self._image.entry, self._callee_body, layout.CALL_RECORDS, 0)
         depth = min(self._image.stack_bytes + 512, layout.STACK_BYTES - len(incoming))
         stack = _STACK_JUNK[-(depth % len(_STACK_JUNK) or 1) :] + _STACK_JUNK * (depth // len(_STACK_JUNK))
-        self._engine.mem_write(sp - len(stack), stack + incoming)
-        return registers
+        return _Start(bytes(registers), (stack + incoming)[-layout.STACK_BYTES :], buffer, records)
 
-    def _check_preserved(self, before: bytearray, after: bytes) -> None:
+    def _set_up(self) -> None:
+        memory, (context, stack, buffer, records) = self._memory, self._start
+        memory.context[: len(context)] = context
+        memory.stack[-len(stack) :] = stack
+        memory.buffer[: len(buffer)] = buffer
+        memory.records[: len(records)] = records
+
+    def _check_preserved(self, before: bytes, after: bytes) -> None:
         changed = int.from_bytes(before, "little") ^ int.from_bytes(after, "little")
         changed &= _preserved_bits(self._machine.convention, self._machine.reserved)
         if not changed:

@@ -5,6 +5,7 @@ the host has prepared, one per expected call: it takes its result from the recor
 """
 
 import struct
+from functools import cache, lru_cache
 
 from regfuzz.allocator.aarch64.immediates import move_immediate
 from regfuzz.allocator.aarch64.listing import Listing
@@ -48,6 +49,7 @@ def _control(address: int) -> str:
     return f"[x16, #{address - layout.CONTEXT}]"
 
 
+@cache
 def fixed_code() -> dict[int, bytes]:
     """The code that is the same for every machine, by address."""
     context = move_immediate("x16", layout.CONTEXT)
@@ -84,6 +86,7 @@ def fixed_code() -> dict[int, bytes]:
     }
 
 
+@lru_cache(maxsize=256)
 def callee_body(convention: Convention, reserved: int, address: int) -> bytes:
     """The code of every callee. Reserved registers are left alone, even if no convention protects them."""
     offsets, stack_start = argument_offsets(convention)

@@ -6,6 +6,7 @@ block in a cycle passes the fuel on.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain, filterfalse
 from typing import NamedTuple
 
 from regfuzz.allocator.ir.cfg import immediate_dominators, predecessors_of
@@ -20,8 +21,10 @@ from regfuzz.strategies.programs.writer import Pool, Writer
 RECORD_BYTES = 3
 """One instruction: a byte for its op, zero if it is absent, and two from which its operands are chosen."""
 
-_PADDINGS = (8150, 8200, 9000, 262_100, 262_200)
+_PADDINGS = (8150, 8200, 9000, 8150, 8200, 262_100, 8150, 8200, 9000, 8150, 8200, 262_200)
 """Instruction words, around the reach of tbz and of cbz."""
+
+_TYPES = tuple(Type)
 
 
 class Recipe(NamedTuple):
@@ -81,7 +84,7 @@ class Body:
             # One block in four has a pressure of its own, so that the arms of a branch differ.
             scale = (2, 2, 2, 2, 2, 2, 1, 4)[writer.choose(8)]
             writer.pressure = [max(1, level * scale // 2) for level in recipe.pressure]
-            exits = sum(not targets for targets in self._skeleton.successors[number : number + 64])
+            exits = self._skeleton.successors[number : number + 64].count([])
             self._fill(recipe.size - reserved - self._written, count - number, exits)
             if recipe.group and number == gather_at:
                 writer.pool[recipe.group[0]].append(writer.emit(f"gather.{recipe.group[0]}", (group,)))
@@ -93,7 +96,7 @@ class Body:
         draft = self._drafts[number]
         assert draft.terminator is not None
         edges = [Edge(target, draft.arguments[n]) for n, target in enumerate(self._skeleton.successors[number])]
-        return Block(tuple(draft.parameters), (*draft.instructions, draft.terminator._replace(edges=tuple(edges))))
+        return Block(tuple(draft.parameters), (*draft.instructions, Instruction(*draft.terminator[:4], tuple(edges))))
 
     def _fill(self, budget: int, blocks_left: int, exits_left: int) -> None:
         """Write this block's share of the instructions, leaving room for branches and for folding the pool."""
@@ -130,10 +133,15 @@ class Body:
         share = self._recipe.parameter_share if merges or not writer.choose(8) else 0
         pool: Pool = []
         for type, values in enumerate(available):
-            common = set(values).intersection(*[source.pool[type] for source in sources])
-            kept = [value for value in values if value in common and not (share and writer.choose(8) < share)]
-            needed = max([len(source.pool[type]) for source in sources]) - len(kept)
-            parameters = [writer.new_value(Type(type)) for _ in range(needed)]
+            kept, most = values.copy(), 0
+            for source in sources:
+                if source.pool[type] != kept:
+                    present = set(source.pool[type])
+                    kept = [value for value in kept if value in present]
+                most = max(most, len(source.pool[type]))
+            if share and kept:
+                kept = [value for value in kept if writer.choose(8) >= share]
+            parameters = writer.new_values(_TYPES[type], most - len(kept))
             draft.parameters += parameters
             pool.append(kept + parameters)
         if self._skeleton.in_cycle[number]:
@@ -141,7 +149,7 @@ class Body:
             if merges or draft.fuel is None:
                 draft.fuel = draft.fuel_parameter = writer.new_value(I64)
         writer.has_flags = has_flags = not merges and sources[0].has_flags
-        through = {value for values in pool for value in values}
+        through = set(chain(*pool))
         for predecessor in dict.fromkeys(self._predecessors[number]):
             if predecessor < number:
                 self._pass_arguments(predecessor, number, through)
@@ -174,16 +182,10 @@ class Body:
     def _pass_arguments(self, predecessor: int, number: int, through: set[Value]) -> None:
         """Pass all that the target would otherwise lose, in an order of the edge's own."""
         writer, source = self._writer, self._resume(predecessor)
-        before = len(source.instructions)
+        before, parameters = len(source.instructions), self._drafts[number].parameters
         for edge in self._edges(predecessor, number):
-            leftovers = [[value for value in values if value not in through] for values in source.pool]
-            arguments = []
-            for parameter in self._drafts[number].parameters:
-                values = leftovers[writer.types[parameter]]
-                arguments.append(
-                    values.pop(writer.choose(len(values))) if values else writer.peek(writer.types[parameter])
-                )
-            source.arguments[edge] = tuple(arguments)
+            leftovers = [list(filterfalse(through.__contains__, values)) for values in source.pool if parameters]
+            source.arguments[edge] = tuple([writer.deal(leftovers, parameter) for parameter in parameters])
         self._written += len(source.instructions) - before
 
     def _finish(self, number: int) -> None:
@@ -227,15 +229,7 @@ class Body:
             "lshri.i64", (old_fuel,), (20 + writer.choose(12) if counted else 3 + writer.choose(6),)
         )
         unused = [list(values) for values in writer.pool]
-        arguments = []
-        for parameter in header.parameters:
-            values = unused[writer.types[parameter]]
-            if parameter == header.fuel_parameter:
-                arguments.append(draft.fuel)
-            else:
-                arguments.append(
-                    values.pop(writer.choose(len(values))) if values else writer.peek(writer.types[parameter])
-                )
+        arguments = [draft.fuel if p == header.fuel_parameter else writer.deal(unused, p) for p in header.parameters]
         draft.arguments[0] = tuple(arguments)
         # Testing the old fuel keeps it live past the definition of the new one: the lost-copy problem.
         tested = old_fuel if writer.choose(2) else draft.fuel

@@ -2,9 +2,10 @@
 
 import struct
 from collections.abc import Callable
+from functools import cache
 
 from regfuzz.allocator.ir.op import Immediate
-from regfuzz.allocator.ir.types import BYTES, F64, V128, Type
+from regfuzz.allocator.ir.types import BYTES, F64, I32, V128, Type
 
 Draw = Callable[[], int]
 """The next byte of a tape."""
@@ -35,6 +36,8 @@ EDGE_FLOATS = tuple(
     )
 )
 _OFFSETS = (0, 8, 16, 248, 255, 256, 257, 260, 264, 272, 504, 512)
+_ARBITRARY = 61
+"""How many other values of each kind there are. With few, the assembler has seen most lines before."""
 
 
 def scramble(seed: int, type: Type) -> int:
@@ -55,16 +58,34 @@ def edge_value(choice: int, type: Type) -> int:
     return bits % (1 << 8 * BYTES[type])
 
 
+@cache
+def _constants(type: Type) -> tuple[int, ...]:
+    """A third are edge values, a third take one instruction, and a third have bits all over."""
+    edges = len(EDGE_INTEGERS)
+    if type is F64:  # few edge values, since a NaN or an infinity hides whatever it meets
+        wide = [scramble(n % _ARBITRARY, F64) for n in range(edges)]
+        return tuple(
+            edge_value(n // 8, F64) if n % 8 == 0 else bits & ~(n % 2 * (2**48 - 1)) for n, bits in enumerate(wide)
+        )
+    wide = [scramble(n % _ARBITRARY, type) for n in range(edges)]
+    return tuple(bits for n in range(edges) for bits in (edge_value(n, type), wide[n] & 0xFFF, wide[n]))
+
+
 def constant(choice: int, type: Type) -> int:
     """The bits of a constant, from a number of any size."""
-    rare = 8 if type is F64 else 2
-    return edge_value(choice // rare, type) if choice % rare == 0 else scramble(choice, type)
+    constants = _constants(type)
+    return constants[choice % len(constants)]
 
 
 def immediate(choice: int, kind: Immediate, type: Type) -> int:
     lowest, highest, _ = kind
     if highest >> 31:
         return constant(choice, type)
-    if 1000 < highest < 0xFFFF:  # an offset in the buffer
-        return _OFFSETS[choice // 4 % len(_OFFSETS)] if choice % 4 == 0 else choice * 4 % (highest + 1)
-    return lowest + choice % (highest - lowest + 1)
+    if highest < 1000:
+        return lowest + choice % (highest - lowest + 1)
+    if highest == 0xFFFF:
+        return constant(choice, I32) & 0xFFFF
+    # An offset in the buffer. With few of them, loads meet earlier stores.
+    if choice % 4 == 0:
+        return _OFFSETS[choice // 4 % len(_OFFSETS)]
+    return highest - choice // 4 % 8 * 4 if choice % 16 == 1 else choice // 4 % _ARBITRARY * 68 % (highest + 1)

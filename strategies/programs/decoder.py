@@ -25,7 +25,7 @@ _SIZES = (4, 8, 12, 16, 24, 32, 40, 48, 60, 72, 84, 100, 120, 150, 200, 300)
 _FRAME_LIMITS = (256, 512, 4096, 16384, 32768, 65536, 32768, 4096)
 """Around these, some access to the stack stops fitting its instruction."""
 _GROUP_SIZES = (20, 34, 66, 34, 66, 130, 270, 530)
-_RARELY_ON = {"padding": 40, "large-frames": 96, "side-exits": 96, "irreducible": 128, "tail-calls": 128}
+_RARELY_ON = {"padding": 13, "large-frames": 96, "side-exits": 96, "irreducible": 128, "tail-calls": 128}
 _MOSTLY_ON = {
     "temporaries": 240,
     "branches": 232,

@@ -1,6 +1,7 @@
 """Which ops a case may use."""
 
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from regfuzz.allocator.ir.op import Flags, Op
@@ -13,8 +14,8 @@ from regfuzz.strategies.programs.features import FEATURES, features_of_op
 FEATURE_BITS = {feature: 1 << number for number, feature in enumerate(FEATURES)}
 
 _PLACED_BY_THE_BODY = {"spread", "gather", "pad"}
-_WEIGHTS = {"add": 3, "sub": 3, "xor": 3, "const": 2, "call": 2, "cmp": 3, "cmpi": 2, "callee": 2}
-_FEATURE_WEIGHTS = {"tied": 2, "fixed": 3, "clobbers": 3, "tuples": 3, "slot-operands": 3}
+_WEIGHTS = {"add": 5, "sub": 5, "xor": 5, "mul": 2, "const": 2, "call": 2, "cmp": 3, "cmpi": 2, "callee": 2}
+_FEATURE_WEIGHTS = {"fixed": 2, "clobbers": 2, "tuples": 2, "slot-operands": 2}
 _SINKS = {I32: "zext", F64: "bitcast.i64", V128: "lane"}
 
 
@@ -37,19 +38,45 @@ class Palette(NamedTuple):
     compares: tuple[Op, ...]
 
 
-@lru_cache(maxsize=64)
-def _candidates(unfit: frozenset[Demand], ops: frozenset[str] | None) -> list[tuple[int, Op, tuple[Op, ...]]]:
-    def weight(op: Op) -> int:
-        placed = op.edges is not None or op.family in _PLACED_BY_THE_BODY
-        return 0 if placed else _WEIGHTS.get(op.family) or _FEATURE_WEIGHTS.get(op.feature, 1)
+class _Group(NamedTuple):
+    """Ops that are always on or off together."""
 
-    fitting = [e for e in _ENTRIES if e.demand not in unfit and (ops is None or e.op.name in ops)]
-    return [(features, op, (op,) * weight(op)) for op, features, _ in fitting]
+    features: int
+    has_pointers: bool
+    names: frozenset[str]
+    ordinary: tuple[Op, ...]
+    compares: tuple[Op, ...]
+
+
+def _weight(op: Op) -> int:
+    placed = op.edges is not None or op.family in _PLACED_BY_THE_BODY
+    return 0 if placed else _WEIGHTS.get(op.family) or _FEATURE_WEIGHTS.get(op.feature, 1)
+
+
+@lru_cache(maxsize=256)
+def _candidates(unfit: frozenset[Demand], ops: frozenset[str] | None) -> list[_Group]:
+    groups: dict[tuple[int, bool], list[Op]] = {}
+    for op, features, demand in _ENTRIES:
+        if demand not in unfit and (ops is None or op.name in ops):
+            groups.setdefault((features, PTR in op.operands + op.results), []).append(op)
+    return [
+        _Group(
+            *key,
+            frozenset([op.name for op in group]),
+            tuple([op for op in group for _ in range(_weight(op))]),
+            tuple([op for op in group if op.flags is Flags.SETS]),
+        )
+        for key, group in groups.items()
+    ]
+
+
+def _unfit(machine: Machine) -> frozenset[Demand]:
+    return frozenset([demand for demand in _DEMANDS if shortfall(demand, machine)])
 
 
 def palette_for(machine: Machine, features: frozenset[str], ops: frozenset[str] | None) -> Palette:
     """The ops that have only these features and fit the machine. `ops` narrows them further."""
-    candidates = _candidates(frozenset([d for d in _DEMANDS if shortfall(d, machine)]), ops)
+    candidates = _candidates(_unfit(machine), ops)
     off = ~sum([FEATURE_BITS[feature] for feature in features])
     types = [I64, I64]
     for type, feature in (I32, "i32"), (F64, "floats"), (V128, "vectors"):
@@ -57,9 +84,8 @@ def palette_for(machine: Machine, features: frozenset[str], ops: frozenset[str] 
             types.append(type)
         else:
             off |= FEATURE_BITS[feature]
-    chosen = [entry for entry in candidates if not entry[0] & off]
-    names = frozenset([op.name for _, op, _ in chosen])
-    ordinary = [op for _, _, repeated in chosen for op in repeated]
-    if "call_indirect" not in names:
-        ordinary = [op for op in ordinary if PTR not in op.operands and PTR not in op.results]
-    return Palette(tuple(types), names, tuple(ordinary), tuple([op for _, op, _ in chosen if op.flags is Flags.SETS]))
+    chosen = [group for group in candidates if not group.features & off]
+    names = frozenset().union(*[group.names for group in chosen])
+    with_pointers = "call_indirect" in names
+    ordinary = chain(*[group.ordinary for group in chosen if with_pointers or not group.has_pointers])
+    return Palette(tuple(types), names, tuple(ordinary), tuple(chain(*[group.compares for group in chosen])))

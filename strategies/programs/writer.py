@@ -16,6 +16,7 @@ Pool = list[list[Value]]
 
 _CONVERSIONS = {I32: ("trunc",), F64: ("itof",), V128: ("splat",)}
 _MIX = 0x9E3779B1
+_READS, _SETS = Flags.READS, Flags.SETS  # an enum's attributes are slow to read
 
 
 class Writer:
@@ -33,6 +34,10 @@ class Writer:
         self.types.append(type)
         return len(self.types) - 1
 
+    def new_values(self, type: Type, count: int) -> list[Value]:
+        self.types += [type] * count
+        return list(range(len(self.types) - count, len(self.types)))
+
     def seed(self, choice: int) -> None:
         """Give the number from which the next few choices are derived."""
         self._choice = choice
@@ -45,11 +50,16 @@ class Writer:
     def emit(self, name: str, operands: tuple[Value, ...] = (), immediates: tuple[int, ...] = ()) -> Value:
         """An instruction whose result, if it has one, is the caller's to use."""
         op = OPS[name]
-        results = tuple([self.new_value(type) for type in op.results])
-        self.instructions.append(Instruction(op, results, operands, immediates))
-        if op.flags > Flags.READS:
-            self.has_flags = op.flags is Flags.SETS
+        results = (self.new_value(op.results[0]),) if op.results else ()
+        self._append(op, results, operands, immediates)
         return results[0] if results else -1
+
+    def _append(
+        self, op: Op, results: tuple[Value, ...], operands: tuple[Value, ...], immediates: tuple[int, ...]
+    ) -> None:
+        self.instructions.append(tuple.__new__(Instruction, (op, results, operands, immediates, ())))
+        if op.flags > _READS:
+            self.has_flags = op.flags is _SETS
 
     def make(self, type: Type) -> Value:
         """A new value of this type, outside the pool: a converted integer if there is one, or else a constant."""
@@ -62,6 +72,11 @@ class Writer:
         """A value that stays in the pool."""
         values = self.pool[type]
         return values[self.choose(len(values))] if values else self.make(type)
+
+    def deal(self, unused: Pool, parameter: Value) -> Value:
+        """An argument for a block parameter: one of `unused`, which loses it, or else any value."""
+        values = unused[self.types[parameter]]
+        return values.pop(self.choose(len(values))) if values else self.peek(self.types[parameter])
 
     def take(self, type: Type) -> Value:
         """An operand. It leaves the pool if that is full."""
@@ -91,11 +106,11 @@ class Writer:
             if self.result_type is None or (name := f"{op.family}.{self.result_type}") not in self.palette.names:
                 return
             op = OPS[name]
-        if op.flags is Flags.READS and not self.has_flags:
+        if op.flags is _READS and not self.has_flags:
             if not self.palette.compares:
                 return
             self.compare()
-        operands = tuple([self.take(type) for type in op.operands])
+        operands = tuple(map(self.take, op.operands))
         if op.variadic:
             operands += self.arguments()
         immediates: tuple[int, ...] = ()
@@ -104,15 +119,13 @@ class Writer:
             immediates = tuple([immediate(self.choose(), kind, type) for kind in op.immediates])
         if op.feature == "side-exits" and op.immediates and self.choose(4):
             immediates = (0,)  # `eq` seldom holds, so that the rest of the function usually runs
-        results = []
+        results: tuple[Value, ...] = ()
         for type in op.results:
-            results.append(len(self.types))
+            results += (len(self.types),)
             self.types.append(type)
             if self._choice % 61 != 60:  # now and then a result is never used
                 self.pool[type].append(results[-1])
-        self.instructions.append(Instruction(op, tuple(results), operands, immediates))
-        if op.flags > Flags.READS:
-            self.has_flags = op.flags is Flags.SETS
+        self._append(op, results, operands, immediates)
 
     def compare(self) -> None:
         """Set the flags. The operands stay in the pool, since flags show little of a value."""
@@ -142,6 +155,7 @@ class Writer:
 
     def _sum(self, values: list[Value], type: Type) -> Value:
         total, *others = values
+        names = f"add.{type}", f"sub.{type}"
         for number, value in enumerate(others):
-            total = self.emit(f"{'sub' if number % 2 else 'add'}.{type}", (total, value))
+            total = self.emit(names[number % 2], (total, value))
         return total

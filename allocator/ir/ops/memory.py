@@ -25,7 +25,7 @@ def _declare_accesses(t: Type) -> None:
         ("load", [], [t], lambda state, at: _load(state, at, t), direct, loading),
         ("loadx", [I64], [t], lambda state, index, at: _load(state, (index & INDEX_MASK) + at, t), indexed, loading),
         ("store", [t], [], store, direct, storing),
-        ("storex", [t, I64], [], lambda state, v, index, at: store(state, v, (index & INDEX_MASK) + at), indexed, storing),
+        ("storex", [t, I64], [], lambda state, v, i, at: store(state, v, (i & INDEX_MASK) + at), indexed, storing),
     ):  # fmt: skip
         declare(
             f"{name}.{t}", operands, results, meaning,

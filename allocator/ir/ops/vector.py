@@ -24,7 +24,7 @@ def _subtract(a: int, b: int) -> int:
 
 
 def _multiply(a: int, b: int) -> int:
-    return sum(((a >> shift & _LANE) * (b >> shift & _LANE) & _LANE) << shift for shift in (0, 32, 64, 96))
+    return sum([((a >> shift & _LANE) * (b >> shift & _LANE) & _LANE) << shift for shift in (0, 32, 64, 96)])
 
 
 def _look_up(*vectors: int) -> int:

@@ -1,4 +1,4 @@
-"""Proves, without running anything, that an allocation is right on every path. It shares no analysis with allocators."""
+"""Proves, without running it, that an allocation is right on every path. It shares no analysis with allocators."""
 
 from regfuzz.allocator.allocation import Allocation
 from regfuzz.allocator.ir.function import Function

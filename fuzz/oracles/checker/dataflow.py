@@ -7,8 +7,9 @@ The state maps a location to a set of values; one that is absent holds nothing k
 - Writing memory empties every location that overlaps the bytes written.
 - An instruction needs each operand in its location. It empties its temporaries, its clobbers and the scratch
   registers; a call also empties the outgoing arguments, and drops vectors from registers that keep only 8 bytes.
-  Each result's location then holds the result alone. A copy's also holds whatever its operand's did, and the other way round.
+  Each result's location then holds the result alone, but a copy is wherever its operand is, and the other way round.
 - An edge adds each parameter to every location that holds its argument, after removing the parameter's old self.
+  It empties the scratch registers too.
 
 A loop defines values anew, yet no stale copy needs removing at an instruction: some path reaches the definition
 without having passed it, so the intersection has already dropped every copy.
@@ -16,18 +17,28 @@ without having passed it, so the intersection has already dropped every copy.
 
 import heapq
 from collections.abc import Sequence
+from functools import cached_property, lru_cache
 
 from regfuzz.allocator.allocation import Allocation, Edit, Move, Placement
 from regfuzz.allocator.ir.function import Edge, Function, Instruction, Value
-from regfuzz.allocator.ir.types import BYTES, V128
+from regfuzz.allocator.ir.types import BYTES
 from regfuzz.allocator.machine.demands import constraints_of, parameter_locations
 from regfuzz.allocator.machine.description import Machine
 from regfuzz.allocator.machine.locations import INCOMING, OUTGOING, SLOTS, Location
+from regfuzz.fuzz.oracles.checker.liveness import Liveness
 
 Values = frozenset[Value]
 State = dict[Location, Values]
 
 NOTHING: Values = frozenset()
+
+_CROWD = 16
+"""Past this many values in a location the dead ones are dropped, or a chain of copies would take quadratic time."""
+
+
+@lru_cache(maxsize=16)
+def _singletons(bits: int) -> list[Values]:
+    return [frozenset([value]) for value in range(1 << bits)]
 
 
 class Missing(Exception):
@@ -39,9 +50,11 @@ class Missing(Exception):
 
 def _overlapping_slots(allocation: Allocation) -> dict[Location, list[Location]]:
     overlaps: dict[Location, list[Location]] = {}
+    reached = 0
     open_slots: list[tuple[int, Location]] = []
-    for (offset, size), location in sorted((slot, SLOTS + n) for n, slot in enumerate(allocation.slots)):
-        open_slots = [(end, other) for end, other in open_slots if end > offset]
+    for (offset, size), location in sorted([(slot, n) for n, slot in enumerate(allocation.slots, SLOTS)]):
+        open_slots = [(end, other) for end, other in open_slots if end > offset] if offset < reached else []
+        reached = max(reached, offset + size)
         for _, other in open_slots:
             overlaps.setdefault(location, []).append(other)
             overlaps.setdefault(other, []).append(location)
@@ -56,8 +69,9 @@ class Dataflow:
         self.function, self.machine, self.allocation = function, machine, allocation
         self._overlaps = _overlapping_slots(allocation)
         self._sizes = [BYTES[type] for type in function.types]
-        self._transient: set[Location] = set()
-        """The scratch registers and outgoing arguments that have been written."""
+        self._alone = _singletons(len(function.types).bit_length())
+        self._scratch_written: set[Location] = set()
+        self._crowded = False
         self.entries: dict[int, State] = {0: self.initial()}
 
     def initial(self) -> State:
@@ -77,6 +91,8 @@ class Dataflow:
                 arriving = dict(state) if len(edges) > 1 else state
                 self.apply_edits(arriving, edits)
                 self.enter(arriving, edge)
+                if self._crowded:
+                    self._drop_dead(arriving, edge.target, 0)
                 known = entries.get(edge.target)
                 if known is not None:
                     arriving = _meet(known, arriving)
@@ -86,35 +102,51 @@ class Dataflow:
                         queued.add(edge.target)
                         heapq.heappush(waiting, edge.target)
 
+    @cached_property
+    def _liveness(self) -> Liveness:
+        return Liveness(self.function)
+
+    def _drop_dead(self, state: State, block: int, index: int) -> None:
+        self._crowded = False
+        for location, values in state.items():
+            if len(values) > _CROWD:
+                state[location] = frozenset([v for v in values if self._liveness.is_needed(v, block, index)])
+
     def _through_block(self, number: int, state: State) -> State:
-        pairs = zip(self.function.blocks[number].instructions, self.allocation.blocks[number], strict=True)
-        for index, (instruction, placement) in enumerate(pairs):
+        placements = self.allocation.blocks[number]
+        for index, instruction in enumerate(self.function.blocks[number].instructions):
+            placement = placements[index]
             if placement.before:
                 self.apply_edits(state, placement.before)
-            for value, location in zip(instruction.operands, placement.operands, strict=True):
-                if value not in state.get(location, NOTHING):
-                    raise Missing(number, index, value, location)
+            locations, position = placement.operands, 0
+            for value in instruction.operands:
+                if value not in state.get(locations[position], NOTHING):
+                    raise Missing(number, index, value, locations[position])
+                position += 1  # noqa: SIM113 - the hottest loop of the checker
+            if self._crowded:
+                self._drop_dead(state, number, index)
             self.execute(state, instruction, placement)
         return state
 
     def apply_edits(self, state: State, edits: Sequence[Edit]) -> None:
-        sizes = self._sizes
+        sizes, overlaps, scratch = self._sizes, self._overlaps, self.machine.scratch
         for edit in edits:
-            destination = edit.destination
+            destination = edit[0]
             if isinstance(edit, Move):
-                values, width = state.get(edit.source, NOTHING), BYTES[edit.type]
+                values, width = state.get(edit[1], NOTHING), BYTES[edit[2]]
                 for value in values:
                     if sizes[value] > width:
                         values = frozenset([value for value in values if sizes[value] <= width])
                         break
-                if destination in self._overlaps:
-                    self._overwrite_slots(state, destination, width)
-                elif INCOMING <= destination < SLOTS:
+                if destination >= SLOTS:
+                    if destination in overlaps:
+                        self._overwrite_slots(state, destination, width)
+                elif destination >= INCOMING:
                     self._overwrite_arguments(state, destination, width)
             else:
-                values = frozenset([edit.value])
-            if destination in self.machine.scratch or OUTGOING <= destination < SLOTS:
-                self._transient.add(destination)
+                values = self._alone[edit.value]
+            if destination in scratch:
+                self._scratch_written.add(destination)
             state[destination] = values
 
     def _overwrite_slots(self, state: State, written: Location, width: int) -> None:
@@ -132,29 +164,34 @@ class Dataflow:
             self._drop_vectors(state, written - 1)
 
     def _drop_vectors(self, state: State, location: Location) -> None:
-        state[location] = frozenset([value for value in state[location] if self.function.types[value] is not V128])
+        state[location] = frozenset([value for value in state[location] if self._sizes[value] <= 8])
+
+    def _empty_scratch(self, state: State) -> None:
+        while self._scratch_written:
+            state.pop(self._scratch_written.pop(), None)
 
     def execute(self, state: State, instruction: Instruction, placement: Placement) -> None:
         op = instruction.op
-        if self._transient:
-            for location in self._transient:
-                if location < INCOMING or op.variadic:
-                    state.pop(location, None)
+        if self._scratch_written:
+            self._empty_scratch(state)
         if not op.plain:
-            for register in placement.temporaries:
-                state.pop(register, None)
-            *_, clobbers, truncates = constraints_of(instruction, self.function, self.machine)
-            if clobbers:
-                for register in [location for location in state if location < INCOMING]:
-                    if clobbers >> register & 1:
-                        del state[register]
-                    elif truncates >> register & 1:
-                        self._drop_vectors(state, register)
+            self._destroy(state, instruction, placement)
+            state.update(zip(placement.results, [self._alone[value] for value in instruction.results], strict=True))
         elif op.family == "copy":
             self._copy(state, instruction, placement)
-            return
-        for value, register in zip(instruction.results, placement.results, strict=True):
-            state[register] = frozenset([value])
+        elif op.results:
+            state[placement.results[0]] = self._alone[instruction.results[0]]
+
+    def _destroy(self, state: State, instruction: Instruction, placement: Placement) -> None:
+        for register in placement.temporaries:
+            state.pop(register, None)
+        _, _, _, clobbers, truncates = constraints_of(instruction, self.function, self.machine)
+        if clobbers:
+            for location in [location for location in state if location < SLOTS]:
+                if clobbers >> location & 1 or (location >= OUTGOING and instruction.op.variadic):
+                    del state[location]
+                elif truncates >> location & 1:
+                    self._drop_vectors(state, location)
 
     def _copy(self, state: State, instruction: Instruction, placement: Placement) -> None:
         (result,), (operand,) = instruction.results, instruction.operands
@@ -163,19 +200,29 @@ class Dataflow:
                 state[location] = values | {result}
         values = state.get(placement.operands[0], NOTHING)
         state[placement.results[0]] = frozenset([v for v in values if self._sizes[v] <= self._sizes[result]])
+        self._crowded = len(values) > _CROWD
 
     def enter(self, state: State, edge: Edge) -> None:
+        if self._scratch_written:
+            self._empty_scratch(state)
         parameters = self.function.blocks[edge.target].parameters
         if not parameters:
             return
-        becomes: dict[Value, list[Value]] = {}
+        becomes: dict[Value, Values] = {}
+        alone = self._alone
         for parameter, argument in zip(parameters, edge.arguments, strict=True):
-            becomes.setdefault(argument, []).append(parameter)
-        affected = frozenset([*parameters, *becomes])
+            becomes[argument] = becomes[argument] | alone[parameter] if argument in becomes else alone[parameter]
+        renewed = frozenset(parameters)
+        affected = renewed.union(becomes)
         for location, values in state.items():
             if not values.isdisjoint(affected):
-                gained = [parameter for value in values for parameter in becomes.get(value, ())]
-                state[location] = values.difference(parameters).union(gained)
+                arrived = values if values.isdisjoint(renewed) else values - renewed
+                for value in values:
+                    if value in becomes:
+                        arrived = arrived | becomes[value] if arrived else becomes[value]
+                state[location] = arrived
+                if len(arrived) > _CROWD:
+                    self._crowded = True
 
 
 def _meet(known: State, arriving: State) -> State:
