@@ -5,16 +5,15 @@ from functools import lru_cache
 from typing import Any
 
 from regfuzz.allocator.aarch64.listing import BRANCH_PREFIXES, Listing, branch_of, reaches, size_of
-from regfuzz.fuzz.emulation.encoding import encode
+from regfuzz.fuzz.emulation.encoding import encode, encode_branch
 from regfuzz.fuzz.finding import Found
 
 _CACHE_LIMIT = 150_000
 _encodings: dict[str, bytes] = {}
 """By line."""
-_branch_heads: dict[str, bytes] = {}
-"""By a branch's line with an offset of zero in place of its label."""
 
 _SPECIAL_PREFIXES = (".", *BRANCH_PREFIXES)
+_NO_SUCH_INSTRUCTION = "no such instruction, or an operand is out of range"
 
 
 def _rejected(line: str, why: str) -> Found:
@@ -22,10 +21,13 @@ def _rejected(line: str, why: str) -> Found:
 
 
 @lru_cache(maxsize=20_000)
-def _split_branch(line: str) -> tuple[str, int, str]:
-    """The line with an offset of zero, the width of the offset, and the label."""
+def _branch(line: str) -> tuple[int, int, str]:
+    """The word with an offset of zero, the width of the offset, and the label."""
     bits, label = branch_of(line) or (0, "")
-    return line.rpartition(" ")[0] + " #0", bits, label
+    word = encode_branch(line.rpartition(" ")[0])
+    if word is None:
+        raise _rejected(line, _NO_SUCH_INSTRUCTION)
+    return word, bits, label
 
 
 def assemble(listing: Listing, symbols: Mapping[str, int] | None = None) -> bytes:
@@ -45,11 +47,7 @@ def assemble(listing: Listing, symbols: Mapping[str, int] | None = None) -> byte
         if not line.startswith(_SPECIAL_PREFIXES):
             new[index] = line
         elif line[0] != ".":
-            head, bits, label = _split_branch(line)
-            branches.append((index, 4 * index + shift, bits, label))
-            pieces[index] = _branch_heads.get(head)
-            if pieces[index] is None:
-                new[index] = head
+            branches.append((index, 4 * index + shift))
         elif line[-1] == ":":
             if line[:-1] in labels:
                 raise _rejected(line, "the label is defined twice")
@@ -62,17 +60,17 @@ def assemble(listing: Listing, symbols: Mapping[str, int] | None = None) -> byte
         else:
             raise _rejected(line, "no such directive")
     text = [line.partition("//")[0].strip() for line in new.values()]
-    for (index, line), word in zip(new.items(), encode(text), strict=True):
-        if word is None:
-            raise _rejected(listing[index], "no such instruction, or an operand is out of range")
-        known = _encodings if line is listing[index] else _branch_heads
-        pieces[index] = known[line] = word.to_bytes(4, "little")
-    for index, offset, bits, label in branches:
+    for (index, line), code in zip(new.items(), encode(text), strict=True):
+        if code is None:
+            raise _rejected(line, _NO_SUCH_INSTRUCTION)
+        pieces[index] = _encodings[line] = code.to_bytes(4, "little")
+    for index, offset in branches:
+        word, bits, label = _branch(listing[index])
         if label not in labels:
             raise _rejected(listing[index], "its label is not defined")
         distance = labels[label] - offset
         if not reaches(bits, distance):
             raise _rejected(listing[index], "its label is out of range")
         field = (distance >> 2) % (1 << bits) << (0 if bits == 26 else 5)
-        pieces[index] = (int.from_bytes(pieces[index], "little") | field).to_bytes(4, "little")
+        pieces[index] = (word | field).to_bytes(4, "little")
     return b"".join(pieces)

@@ -8,7 +8,7 @@ refuses one of these, as it does `ldp x0, x0` or a high register in a narrow fie
 import re
 import struct
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 
 import keystone
 
@@ -66,6 +66,18 @@ def _learn(shapes: list[str]) -> None:
             regular[shape] = weights
     bases = keystone_words([shape.replace("\t", "0") for shape in regular])
     _templates.update(zip(regular, zip(bases, regular.values(), strict=True), strict=True))
+
+
+@lru_cache(maxsize=1024)
+def _branch_base(text: str) -> int | None:
+    return keystone_words([f"{text} #0"])[0]  # alone, since its target is an address
+
+
+def encode_branch(head: str) -> int | None:
+    """A branch without its label, with an offset of zero. Its register, if it has one, is in the lowest bits."""
+    register = _REGISTER_NUMBER.search(head)
+    base = _branch_base(_REGISTER_NUMBER.sub("0", head))
+    return base if base is None or register is None else base + int(register[0])
 
 
 def encode(lines: list[str]) -> list[int | None]:
