@@ -1,7 +1,6 @@
 """A whole compiler as a target. There is no allocation to check, so emulation has to see everything."""
 
 import zlib
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -36,7 +35,6 @@ class CompilerTarget(Target[Case]):
     def __init__(self, name: str, compiler: Compiler) -> None:
         self.name = name
         self.compiler = compiler
-        self.tally: Counter[str] = Counter()
         self._prepared: dict[Case, Compiled | Found] = {}
 
     def cases(self, options: Options) -> st.SearchStrategy[Case]:

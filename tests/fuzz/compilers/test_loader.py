@@ -1,3 +1,4 @@
+import contextlib
 import subprocess
 
 import pytest
@@ -8,6 +9,7 @@ from regfuzz.fuzz.compilers.loading.relocations import RELOCATIONS
 from regfuzz.fuzz.compilers.spills import has_spills
 from regfuzz.fuzz.compilers.verdicts import judge
 from regfuzz.fuzz.emulation.layout import CODE
+from regfuzz.fuzz.finding import Found
 from regfuzz.fuzz.targets.compilers import command_target
 
 EVERY_RELOCATION = """
@@ -119,3 +121,13 @@ def test_only_spill_slots_count_as_spills(body, spills, assembled, read_case):
         ldr d8, [sp, 72]; ldp x19, x30, [sp, 80]; add sp, sp, 96; ret"""
     (compiled,) = elf.load(assembled(code), [read_case("function\nentry:\nreturn")])
     assert has_spills(compiled.words) == spills
+
+
+@pytest.mark.parametrize(("offset", "survives"), [(0, False), (8, True)])
+def test_a_callee_owns_its_stack_arguments_but_not_their_padding(offset, survives, assembled, read_case):
+    case = read_case(f"function -> i64\nentry(a: i64):\ncall ext0{', a' * 9}\nreturn a\ninput 5")
+    code = f"""subject0: sub sp, sp, 32; str x30, [sp, 16]; stp x0, x0, [sp]
+        .irp n,1,2,3,4,5,6,7; mov x\\n, x0; .endr
+        bl ext0_vxxxxxxxxx; ldr x0, [sp, {offset}]; ldr x30, [sp, 16]; add sp, sp, 32; ret"""
+    with contextlib.nullcontext() if survives else pytest.raises(Found, match="wrong-result"):
+        judge(elf.load(assembled(code), [case])[0], case)
