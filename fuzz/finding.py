@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+WRONG_OUTPUT = ("wrong-result", "wrong-memory", "wrong-call")
+"""Which of these a wrong value ends up as is an accident of the case."""
+
 
 class Finding(NamedTuple):
     kind: str
@@ -15,7 +18,7 @@ class Finding(NamedTuple):
 
     @property
     def identity(self) -> tuple[str, str]:
-        return self.kind, self.cause
+        return "wrong-output" if self.kind in WRONG_OUTPUT else self.kind, self.cause
 
 
 class Found(Exception):

@@ -2,11 +2,26 @@
 
 import signal
 import threading
+import time
 import traceback
+from collections.abc import MutableSequence
 from pathlib import Path
 from types import FrameType, TracebackType
 
 from regfuzz.fuzz.finding import Found
+
+GRACE_SECONDS = 3.0
+
+_deadline: MutableSequence[float] = [0.0]
+
+
+def publish_deadline(shared: MutableSequence[float]) -> None:
+    """Keep in `shared[0]` the time by which the running code under test must be back, or 0 while none runs.
+
+    With it another process can end a hang in native code, and knows whom to blame if this one dies.
+    """
+    global _deadline
+    _deadline = shared
 
 
 class _TimeIsUp(BaseException):
@@ -40,6 +55,7 @@ class under_test:
         self._timed = threading.current_thread() is threading.main_thread()
 
     def __enter__(self) -> None:
+        _deadline[0] = time.monotonic() + self._timeout + GRACE_SECONDS
         if self._timed:
             self._handler = signal.signal(signal.SIGALRM, _interrupt)
             # It repeats, in case a bare `except` swallows the first one.
@@ -49,6 +65,7 @@ class under_test:
         if self._timed:
             signal.setitimer(signal.ITIMER_REAL, *self._timer)
             signal.signal(signal.SIGALRM, self._handler)
+        _deadline[0] = 0.0
         if isinstance(error, _TimeIsUp):
             lines = "".join(traceback.format_list(traceback.extract_tb(trace)[:-1][-8:])).splitlines()
             message = f"{self._what} did not finish within {self._timeout:g} s"

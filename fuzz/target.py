@@ -23,6 +23,8 @@ class Options:
     checker_only: bool = False
     timeout: float = 10.0
     """Seconds after which the code under test counts as hanging."""
+    isolate: bool = False
+    """Judge each case in a process of its own, for a target that may end the process."""
 
 
 class Target(ABC, Generic[Case]):
@@ -30,6 +32,11 @@ class Target(ABC, Generic[Case]):
 
     name: str
     family: Family[Case]
+
+    arguments: tuple[str, ...] = ()
+    """The command-line arguments that give a target of the user's own. A file alone never loads one."""
+    in_process = False
+    """Whether it runs the user's code in our process, so that a single case is better judged in isolation."""
 
     batch_size = 100
     """Cases in one unit of a worker's work."""
@@ -54,12 +61,12 @@ class Target(ABC, Generic[Case]):
     def show(self, case: Case, options: Options) -> str:
         """What the target made of the case, as plain text for `regfuzz show`. It must work on failing cases too."""
 
-    def prepare(self, cases: Sequence[Case], options: Options) -> None:  # noqa: B027
+    def prepare(self, cases: Sequence[Case], options: Options) -> None:
         """Called with a batch before its cases are checked, for targets that save work by taking many at once."""
 
     def explain(self, case: Case, options: Options) -> list[str]:
         """Comment lines for the reproducer of a failing case, beyond the finding's own. It may be slow."""
         return []
 
-    def attach(self, case: Case, options: Options, reproducer: Path) -> None:  # noqa: B027
+    def attach(self, case: Case, options: Options, reproducer: Path) -> None:
         """Write further files about a reduced finding next to its reproducer."""

@@ -1,42 +1,110 @@
 """A register allocator as a target: its allocation is checked symbolically, then lowered, assembled and run."""
 
 from collections.abc import Collection
+from contextlib import suppress
 
 from hypothesis.strategies import SearchStrategy
 
-from regfuzz.allocator.aarch64.lowering import lower
+from regfuzz.allocator.aarch64.lowering import Lowered, lower
 from regfuzz.allocator.allocation import Allocation, Allocator
-from regfuzz.allocator.machine.demands import require_fit
 from regfuzz.allocator.machine.description import Machine
+from regfuzz.allocator.machine.text import format_machine
 from regfuzz.fuzz.emulation.assembler import assemble
 from regfuzz.fuzz.emulation.emulator import Image
 from regfuzz.fuzz.emulation.layout import CALLEE_SYMBOLS
-from regfuzz.fuzz.finding import Found
+from regfuzz.fuzz.finding import WRONG_OUTPUT, Found
 from regfuzz.fuzz.guard import under_test
 from regfuzz.fuzz.oracles.checker import check_allocation
 from regfuzz.fuzz.oracles.emulation import check_code
+from regfuzz.fuzz.programs.departure import first_departure
+from regfuzz.fuzz.programs.family import PROGRAMS
+from regfuzz.fuzz.programs.side_by_side import side_by_side
 from regfuzz.fuzz.target import Options, Target
 from regfuzz.strategies.programs.case import Case
 from regfuzz.strategies.programs.strategy import cases
 
+_LONGEST_SHOWN = 40
+"""A reproducer shows the allocation only if it has at most this many instructions."""
+
 
 class AllocatorTarget(Target[Case]):
+    family = PROGRAMS
+
     def __init__(
         self, name: str, allocate: Allocator, *, features: Collection[str] | None = None, machine: Machine | None = None
     ) -> None:
         self.name, self._allocate, self._features, self._machine = name, allocate, features, machine
 
     def cases(self, options: Options) -> SearchStrategy[Case]:
-        return cases(registers=options.registers, size=options.size, run_inputs=not options.checker_only)
+        return cases(
+            registers=options.registers,
+            size=options.size,
+            features=self._features,
+            machine=self._machine,
+            run_inputs=not options.checker_only,
+        )
+
+    def allocate(self, case: Case, options: Options) -> Allocation:
+        """Every case fits its machine, so a refusal is a finding like any other exception."""
+        function = case.function
+        with under_test("the allocator", options.timeout):
+            return self._allocate(function, case.machine)
+
+    def _lower(self, case: Case, allocation: Allocation, options: Options, *, marked: bool = False) -> Lowered:
+        with under_test("the lowering", options.timeout):
+            return lower(case.function, case.machine, allocation, marked=marked)
+
+    def emulate(self, case: Case, allocation: Allocation, options: Options) -> None:
+        listing, frame_bytes = self._lower(case, allocation, options)
+        check_code(Image(assemble(listing, CALLEE_SYMBOLS), 0, frame_bytes), case)
 
     def check(self, case: Case, options: Options) -> None:
-        with under_test("the allocator", options.timeout):
-            allocation = self._allocate(case.function, case.machine)
+        allocation = self.allocate(case, options)
         check_allocation(case.function, case.machine, allocation)
-        if not options.checker_only:
-            with under_test("the lowering", options.timeout):
-                listing, frame_bytes = lower(case.function, case.machine, allocation)
-            check_code(Image(assemble(listing, CALLEE_SYMBOLS), 0, frame_bytes), case)
+        if options.checker_only:
+            return
+        try:
+            self.emulate(case, allocation, options)
+        except Found as found:
+            # The allocation is proved right, so where the code departs tells one bug of the lowering from another.
+            if found.finding.kind in WRONG_OUTPUT and (departure := first_departure(case, allocation)):
+                raise Found(*found.finding._replace(cause=departure.cause)) from None
+            raise
+
+    def _columns(self, case: Case, allocation: Allocation, options: Options) -> list[str]:
+        """Raises `Found` if the allocation is too malformed to be shown."""
+        listing = []
+        with suppress(Found):
+            listing = self._lower(case, allocation, options, marked=True).listing
+        with under_test("showing the allocation", options.timeout):
+            return side_by_side(case.function, allocation, listing)
 
     def show(self, case: Case, options: Options) -> str:
-        return ""
+        try:
+            columns = self._columns(case, self.allocate(case, options), options)
+        except Found:
+            return PROGRAMS.write(case)
+        return "\n".join([format_machine(case.machine), *columns])
+
+    def explain(self, case: Case, options: Options) -> list[str]:
+        """What the oracle that did not raise the finding has to say, and the allocation itself."""
+        lines = []
+        with suppress(Found):
+            allocation = self.allocate(case, options)
+            try:
+                check_allocation(case.function, case.machine, allocation)
+                lines.append("Checker: the allocation is right, so the fault lies after it.")
+            except Found as rejected:
+                if rejected.finding.kind == "malformed":
+                    return []
+                try:
+                    self.emulate(case, allocation, options)
+                    lines.append("Emulation: the code happens to be right on these inputs.")
+                except Found as found:
+                    lines.append(f"Emulation: {found.finding.message}.")
+            with suppress(Found), under_test("tracing", options.timeout):
+                if departure := first_departure(case, allocation):
+                    lines.append(f"First departure from the interpreter: {departure.message}.")
+            if case.function.size <= _LONGEST_SHOWN:
+                lines += "", *self._columns(case, allocation, options), ""
+        return lines

@@ -1,0 +1,47 @@
+"""The `regfuzz` command, and its exit status."""
+
+import os
+import signal
+import sys
+import traceback
+
+import click
+
+from regfuzz.allocator.source import InputError
+from regfuzz.fuzz.cli import files, run, targets
+
+BAD_INPUT, INTERNAL_ERROR = 2, 3
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="regfuzz")
+def regfuzz() -> None:
+    """Fuzz register allocators, scratch-register pools and compilers.
+
+    Exit status: 0 nothing found, 1 a finding, 2 bad usage or input, 3 regfuzz itself failed.
+    """
+
+
+for command in run.run, files.replay, files.shrink, files.show, targets.targets:
+    regfuzz.add_command(command)
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        status = regfuzz.main(standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        status = BAD_INPUT
+    except click.Abort:
+        status = 128 + signal.SIGINT
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = 128 + signal.SIGPIPE
+    except (InputError, OSError) as error:
+        click.echo(f"regfuzz: {error}", err=True)
+        status = BAD_INPUT
+    except Exception:
+        click.echo(f"regfuzz itself failed:\n{traceback.format_exc()}", err=True)
+        status = INTERNAL_ERROR
+    sys.exit(status)

@@ -1,0 +1,67 @@
+"""Options that several commands share."""
+
+import re
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import click
+
+Command = Callable[..., Any]
+
+
+class Duration(click.ParamType):  # type: ignore[type-arg]
+    name = "duration"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        match = re.fullmatch(r"(\d+\.?\d*|\.\d+) ?([smh]?)", str(value).lower())
+        seconds = float(match[1]) * {"m": 60, "h": 3600}.get(match[2], 1) if match else 0
+        if not 0 < seconds <= 10**7:
+            self.fail(f"'{value}' is not a duration: write it like 90s, 10m or 8h", param, ctx)
+        return seconds
+
+
+_TARGET_OPTIONS = {
+    "names": click.option(
+        "--target", "names", multiple=True, metavar="NAME", help="See `regfuzz targets`. Repeatable."
+    ),
+    "allocator": click.option("--allocator", metavar="FILE.py:NAME", help="An allocator of your own."),
+    "pool": click.option("--pool", metavar="FILE.py:NAME", help="A scratch pool of your own."),
+    "compiler": click.option("--compiler", metavar="'CMD {input} {output}'", help="A compiler; needs --format."),
+    "format": click.option(
+        "--format", type=click.Choice(["llvm", "c", "zig"], case_sensitive=False), help="What --compiler reads."
+    ),
+}
+"""By the field of `Selection` that each fills."""
+
+_JUDGING_OPTIONS = (
+    click.option(
+        "--oracle",
+        type=click.Choice(["all", "checker"], case_sensitive=False),
+        default="all",
+        help="`checker` leaves out emulation where there is a checker.",
+    ),
+    click.option("--timeout", type=Duration(), default="10s", show_default=True, help="When a case counts as hanging."),
+)
+
+
+def with_targets(command: Command) -> Command:
+    """Adds the options that choose targets and oracles, and passes them on as `selection` and `options`."""
+
+    @wraps(command)
+    def gather(oracle: str, timeout: float, **others: Any) -> Any:
+        from regfuzz.fuzz.target import Options
+        from regfuzz.fuzz.targets.selection import Selection
+
+        selection = Selection(**{name: others.pop(name) for name in _TARGET_OPTIONS})
+        return command(
+            selection=selection, options=Options(checker_only=oracle == "checker", timeout=timeout), **others
+        )
+
+    decorated: Command = gather
+    for option in reversed([*_TARGET_OPTIONS.values(), *_JUDGING_OPTIONS]):
+        decorated = option(decorated)
+    return decorated
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object on standard output.")
