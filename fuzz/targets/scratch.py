@@ -165,14 +165,18 @@ def _expand(tree: CallTree, pool: ScratchPool, assembler: type[MacroAssembler] =
     try:
         return expansion.run()
     except (Exhausted, Forbidden) as error:
-        return Refusal(str(error), expansion.number)
+        return Refusal(str(error), expansion.number, _innermost_macro(error, assembler))
     except ScratchError as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        own = {name for each in assembler.__mro__ if issubclass(each, MacroAssembler) for name in vars(each)}
-        macro = [frame.name for frame in frames if frame.name in own and frame.name not in _LEAVES]
         leaked = [hold.owner for hold in pool.holds if isinstance(error, Leak)]  # every scope is unwound by now
-        cause = " ".join([type(error).__name__, *(macro[-1:] or leaked[-1:])])
+        culprit = leaked[-1] if leaked else _innermost_macro(error, assembler)
+        cause = f"{type(error).__name__} {culprit}".strip()
         raise Found("scratch-misuse", str(error), cause) from None
+
+
+def _innermost_macro(error: Exception, assembler: type[MacroAssembler]) -> str:
+    own = {name for each in assembler.__mro__ if issubclass(each, MacroAssembler) for name in vars(each)}
+    names = [frame.f_code.co_name for frame, _ in traceback.walk_tb(error.__traceback__)]
+    return next((name for name in reversed(names) if name in own and name not in _LEAVES), "")
 
 
 def _compare(checked: Assembly, unchecked: Assembly | Refusal) -> None:

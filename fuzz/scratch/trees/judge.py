@@ -32,9 +32,11 @@ _SYMPTOMS_OF_A_WRONG_VALUE = ("wrong-result", "fault", "endless-loop", "caller-f
 class Refusal(Exception):
     """An emitter has no register for a step. That is right if the tree asks for more than there are."""
 
-    def __init__(self, message: str, step: int | None = None) -> None:
+    def __init__(self, message: str, step: int | None = None, helper: str = "") -> None:
         super().__init__(message)
         self.step = step
+        self.helper = helper
+        """The function that asked, if the emitter says. Several macros may share it."""
 
 
 class Judge(NamedTuple):
@@ -65,7 +67,7 @@ class Judge(NamedTuple):
             if self.needs and (shortage is None or (refusal.step or shortage.number) < shortage.number):
                 step = dict(enumerate(walk(tree.steps), start=1)).get(refusal.step or 0)
                 message = f"`{step or 'the tree'}` has the registers that it declares, but {refusal}"
-                raise Found("needless-exhaustion", message, step.op if step else "") from None
+                raise Found("needless-exhaustion", message, refusal.helper or (step.op if step else "")) from None
             if shortage is None or refusal.step in (None, shortage.number):
                 return None
         else:
