@@ -67,15 +67,16 @@ class Executor:
         self.memory = random.Random(0).randbytes(DATA_BYTES)
 
     def load(self, word):
-        self.engine.mem_write(CODE, word.to_bytes(4, "little"))
-        self.engine.ctl_remove_cache(CODE, CODE + 8)
+        # Without clrex, an earlier exclusive load would let just one of two runs store.
+        self.engine.mem_write(CODE, assemble(["clrex"]) + word.to_bytes(4, "little"))
+        self.engine.ctl_remove_cache(CODE, CODE + 12)
 
     def run(self, before, watched):
         self.engine.mem_write(DATA, self.memory)
         self.engine.reg_write(arm64_const.UC_ARM64_REG_NZCV, 0x6000_0000)
         for register in watched:
             self.engine.reg_write(REGISTERS[register], before[register])
-        self.engine.emu_start(CODE, CODE + 4)
+        self.engine.emu_start(CODE, CODE + 8)
         after = {register: self.engine.reg_read(REGISTERS[register]) for register in watched}
         return after, self.engine.reg_read(arm64_const.UC_ARM64_REG_NZCV), self.engine.mem_read(DATA, DATA_BYTES)
 

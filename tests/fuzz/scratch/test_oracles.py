@@ -99,7 +99,7 @@ def test_an_emitter_with_no_events_and_a_macro_of_its_own():
     Judge(lambda _: emission_of("neg x16, x1; mov x0, x16"), macros=macros).check(tree)
     with pytest.raises(Found) as raised:
         Judge(lambda _: emission_of("mvn x0, x1"), macros=macros).check(tree)
-    assert raised.value.finding.identity == ("wrong-result", "negate")
+    assert (raised.value.finding.kind, raised.value.finding.cause) == ("wrong-result", "negate")
 
 
 @pytest.mark.parametrize(
