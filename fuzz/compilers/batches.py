@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from regfuzz.fuzz.compilers.compiler import Compiler, Settings
 from regfuzz.fuzz.compilers.loading.compiled import Compiled
@@ -35,5 +36,8 @@ def compile_batch(compiler: Compiler, cases: Sequence[Case], timeout: float) -> 
     results = [result for part in parts for result in compile_batch(compiler, part, timeout)]
     if not any(isinstance(result, Found) for result in results):
         kind, message, cause, details = failure.finding
+        if kind == "hang":  # the machine may just have been busy
+            with suppress(Found):
+                return list(compiler.compile(cases, timeout))
         results[0] = Found(kind, f"only in one file with {len(cases) - 1} other functions, {message}", cause, details)
     return results

@@ -158,3 +158,10 @@ def test_an_undamaged_wrapper_passes_and_mostly_spills(damaged_llc, generated, f
     target = damaged_llc("")
     assert findings(target, generated(target, 20, size=140, registers=24)) == {}
     assert target.tally["spilled"] > 10
+
+
+def test_one_slow_batch_is_no_hang(tmp_path, read_case, findings):
+    target = command_target(
+        shell(f'if grep -q subject1 "$1" && mkdir {tmp_path}/once; then sleep 600; fi; {LLC}'), "llvm"
+    )
+    assert findings(target, [read_case(INNOCENT.format(n)) for n in range(2)], Options(timeout=2)) == {}
