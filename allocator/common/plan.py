@@ -1,7 +1,7 @@
 """What an allocator decides, and how that becomes an allocation.
 
 An allocator says which register each value is in at each point. A value that is in none is at home: in its spill
-slot, in its incoming stack argument, or, for a constant, nowhere. Slots and the order of moves are settled here.
+slot, in its incoming stack argument, or, for a constant, nowhere. Slots, stores and the order of moves follow.
 """
 
 from typing import NamedTuple
@@ -9,11 +9,13 @@ from typing import NamedTuple
 from regfuzz.allocator.allocation import Allocation, Edit, Move, Placement
 from regfuzz.allocator.common.liveness import Liveness
 from regfuzz.allocator.common.parallel_moves import Copy, MoveResolver
+from regfuzz.allocator.common.slot_sharing import share_slots
 from regfuzz.allocator.common.slots import SpillArea, colour_slots
+from regfuzz.allocator.common.stores import Stores, place_stores
 from regfuzz.allocator.ir.function import Function, Value
 from regfuzz.allocator.machine.demands import parameter_locations
 from regfuzz.allocator.machine.description import Machine
-from regfuzz.allocator.machine.locations import INCOMING, Location
+from regfuzz.allocator.machine.locations import INCOMING, Location, mask_of, members
 
 HOME = -1
 """In place of a register: the value's home."""
@@ -44,7 +46,7 @@ class Step(NamedTuple):
 
 
 class Plan:
-    """Filled in by an allocator. A value with a slot is stored there once, where it is defined."""
+    """Filled in by an allocator."""
 
     def __init__(self, function: Function, machine: Machine, order: list[int], liveness: Liveness) -> None:
         self.function, self.machine, self.order, self.liveness = function, machine, order, liveness
@@ -67,7 +69,10 @@ class Plan:
         self.spilled.update(value for value in arrivals if live >> value & 1 and value not in self.entries[0])
         self.spilled.difference_update(on_stack)
         area = SpillArea()
-        self._homes = colour_slots(function, self.order, self.liveness, self.spilled, area) | on_stack
+        shared = share_slots(function, self.liveness, self._copies_in_memory(edges), area)
+        own = colour_slots(function, self.order, self.liveness, self.spilled.difference(shared), area)
+        self._homes = shared | own | on_stack
+        self._stores = self._place_stores()
         self._resolver = MoveResolver(self.machine, area)
         arriving = [
             (self.entries[0].get(value, HOME), location, value)
@@ -101,6 +106,34 @@ class Plan:
             edges.append((transfers, keep))
         return edges
 
+    def _copies_in_memory(self, edges: list[list[_EdgeTransfers]]) -> list[tuple[Value, Value]]:
+        """Each parameter that arrives in its slot, with each argument that has a slot. Later edges come first."""
+        return [
+            (value, argument)
+            for number in reversed(self.order)
+            for transfers, _ in edges[number]
+            for destination, _, value, argument in transfers
+            if destination == HOME and argument in self.spilled and argument not in self.constants
+        ]
+
+    def _place_stores(self) -> Stores:
+        nothing = [0] * len(self.steps)
+        if not (wanted := mask_of(self.spilled)):
+            return Stores(nothing, nothing, nothing)
+        # A constant has a slot only for an operand that is read from memory. It is stored where it is defined.
+        constants = mask_of(self.constants & self.spilled)
+        at_home, evicted = [], []
+        for number, block in enumerate(self.function.blocks):
+            absent = constants | self.liveness.live_out[number] & ~mask_of(self.exits[number])
+            for instruction, step in zip(block.instructions, self.steps[number], strict=True):
+                for _, source, value in step.before:
+                    absent |= (source == HOME) << value
+                if HOME in step.operands:
+                    absent |= 1 << instruction.operands[step.operands.index(HOME)]
+            evicted.append(absent & wanted)
+            at_home.append(self.liveness.live_in[number] & wanted & (constants | ~mask_of(self.entries[number])))
+        return place_stores(self.function, self.order, self.liveness.live_in, at_home, evicted)
+
     def _source(self, value: Value) -> int:
         return ~value if value in self.constants else self._homes[value]
 
@@ -113,19 +146,19 @@ class Plan:
         return self._resolver.resolve(copies, keep)
 
     def _block(self, number: int, edges: list[_EdgeTransfers]) -> list[Placement]:
-        block, homes, spilled, types = self.function.blocks[number], self._homes, self.spilled, self.function.types
-        entry = self.entries[number]
-        edits: list[Edit] = [
-            Move(homes[value], entry[value], types[value])
-            for value in block.parameters
-            if value in spilled and value in entry
-        ]
+        block, homes, types = self.function.blocks[number], self._homes, self.function.types
+        due, done, leaving = self._stores.within[number], self._stores.done[number], self.exits[number]
+        entry = self.entries[number].items() if due else ()
+        edits: list[Edit] = [Move(homes[value], at, types[value]) for value, at in entry if due >> value & 1]
         sequences = []
-        for transfers, keep in edges:
+        for (target, _), (transfers, keep) in zip(block.edges, edges, strict=True):
             copies: list[Copy] = [
                 (homes[value] if to == HOME else to, self._source(old) if source == HOME else source, types[value])
                 for to, source, value, old in transfers
+                if not (to == HOME and done >> old & 1 and homes[old] == homes[value])
             ]
+            if missing := self._stores.expected[target] & ~done:
+                copies += [(homes[value], leaving[value], types[value]) for value in members(missing)]
             sequences.append(self._resolver.resolve(copies, keep))
         placements = []
         for instruction, step in zip(block.instructions, self.steps[number], strict=True):
@@ -138,7 +171,7 @@ class Plan:
             placements.append(Placement(edits, operands, results, temporaries, sequences if instruction.edges else ()))
             edits = []
             for value in instruction.results:
-                if value in homes:
+                if due >> value & 1:
                     edits.append(Move(homes[value], results[instruction.results.index(value)], types[value]))
             for destination, source, value in after:
                 edits.append(Move(destination, source, types[value]))

@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterable
 from functools import cache
 
 from regfuzz.allocator.common.plan import HOME, Plan, Residents, Step, Transfer
+from regfuzz.allocator.common.shapes import pin_tuple
 from regfuzz.allocator.ir.function import Instruction, Value
 from regfuzz.allocator.ir.op import Op
 from regfuzz.allocator.ir.types import REGISTER_CLASS, V128
-from regfuzz.allocator.machine.constraints import EARLY, REGISTER, Constraint, Rule, fixed
-from regfuzz.allocator.machine.demands import MachineTooSmall, constraints_of, require_fit
+from regfuzz.allocator.machine.constraints import EARLY, REGISTER, Constraint, Rule
+from regfuzz.allocator.machine.demands import constraints_of, require_fit
 from regfuzz.allocator.machine.locations import CLASS_MASKS, INCOMING, Location, following, mask_of
 
 _ANYWHERE, _FIXED, _TIED, _EARLY = Rule.ANYWHERE, Rule.FIXED, Rule.TIED, Rule.EARLY
@@ -53,7 +54,7 @@ class RegisterFile:
                     return register
         return free.bit_length() - 1
 
-    def _evict(self, value: Value) -> Location:
+    def evict(self, value: Value) -> Location:
         register = self.residents.pop(value)
         self.occupied &= ~(1 << register)
         return register
@@ -66,7 +67,7 @@ class RegisterFile:
         if not candidates:
             require_fit(self._plan.function, self._machine)
             raise AssertionError("no register is left, though the machine is large enough")
-        return self._evict(self._victim(candidates) if len(candidates) > 1 else candidates[0])
+        return self.evict(self._victim(candidates) if len(candidates) > 1 else candidates[0])
 
     def settle(self, value: Value, register: Location) -> None:
         self.residents[value] = register
@@ -133,13 +134,8 @@ class RegisterFile:
             return sum(-1 if register == now else self.occupied >> register & 1 for register, now in places)
 
         if not (runs := self._machine.runs(length)):
-            raise MachineTooSmall(f"the machine has no {length} consecutive vector registers")
-        first = min(runs, key=disturbance)
-        return (
-            *constraints[:start],
-            *(fixed(following(first, n)) for n in range(length)),
-            *constraints[start + length :],
-        )
+            require_fit(self._plan.function, self._machine)
+        return pin_tuple(constraints, min(runs, key=disturbance))
 
     def _place_constrained(self, instruction: Instruction, dying: tuple[Value, ...]) -> Step:
         uses, defines, temporary_classes, clobbers, truncates = constraints_of(
@@ -165,7 +161,7 @@ class RegisterFile:
         # Values in the way of a fixed operand leave their register; they may find another below.
         displaced = [value for value, register in origins.items() if filled.get(register, value) != value]
         for value in displaced:
-            self._evict(value)
+            self.evict(value)
         for number in flexible:
             if used[number] in residents:
                 claimed |= 1 << residents[used[number]]
@@ -205,7 +201,7 @@ class RegisterFile:
         for value, register in list(residents.items()):
             lost = destroyed | truncates if types[value] is V128 else destroyed
             if lost >> register & 1 or value in dying:
-                self._evict(value)
+                self.evict(value)
                 displaced.append(value)
         survivors = [value for value in dict.fromkeys(displaced) if value not in dying and value not in residents]
         if survivors:

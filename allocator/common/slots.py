@@ -37,31 +37,19 @@ def colour_slots(
     """Give each value a slot for its whole life. Values share a slot if they are never live together.
 
     In SSA form, taking the definitions in dominance order needs no more slots than values are live at once.
-    A parameter prefers the slot of an argument and the other way round, which spares the move between them.
+    The slots that the area has already are left alone.
     """
     if not spilled:
         return {}
     blocks, types = function.blocks, function.types
     wanted = mask_of(spilled)
-    partners: dict[Value, list[Value]] = {}
-    for block in blocks:
-        for target, arguments in block.instructions[-1].edges:
-            for parameter, argument in zip(blocks[target].parameters, arguments, strict=True):
-                if parameter in spilled and argument in spilled:
-                    partners.setdefault(parameter, []).append(argument)
-                    partners.setdefault(argument, []).append(parameter)
     slot_of: dict[Value, int] = {}
 
     def take(value: Value, busy: int) -> int:
-        for partner in partners.get(value, ()):
-            if partner in slot_of and not busy >> slot_of[partner] & 1:
-                slot_of[value] = slot_of[partner]
-                break
-        else:
-            slot_of[value] = area.choose(BYTES[types[value]], busy)
+        slot_of[value] = area.choose(BYTES[types[value]], busy)
         return busy | 1 << slot_of[value]
 
-    busy_at = {0: 0}
+    busy_at = {0: (1 << len(area.slots)) - 1}
     for number in order:
         block = blocks[number]
         busy = busy_at[number]

@@ -4,8 +4,8 @@ from functools import cached_property
 
 from regfuzz.allocator.allocation import REMAKEABLE
 from regfuzz.allocator.common.plan import Plan
+from regfuzz.allocator.common.shapes import PLAIN, shape_of
 from regfuzz.allocator.graph_coloring.graph import Graph, Node
-from regfuzz.allocator.graph_coloring.shapes import PLAIN, shape_of
 from regfuzz.allocator.graph_coloring.sites import Site
 from regfuzz.allocator.ir.cfg import Loops
 from regfuzz.allocator.ir.function import Instruction, Value

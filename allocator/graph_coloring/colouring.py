@@ -1,8 +1,8 @@
 """Simplify and select, with Briggs's optimism: a node that looks hard to colour is spilled only if it proves so."""
 
-from heapq import heapify, heappop, heappush
+from heapq import heappop, heappush
 
-from regfuzz.allocator.graph_coloring.graph import Graph, Node
+from regfuzz.allocator.graph_coloring.graph import UNSPILLABLE, Graph, Node
 from regfuzz.allocator.machine.description import Machine
 from regfuzz.allocator.machine.locations import CLASS_MASKS
 
@@ -13,38 +13,38 @@ _STALE = 1.1
 
 def simplify(graph: Graph) -> list[Node]:
     """Take the nodes out one by one: one with fewer neighbours than registers, or else the cheapest to spill."""
-    neighbours, allowed, costs = graph.neighbours, graph.allowed, list(graph.costs)
-    for node in graph.brief:
-        costs[node] *= _LAST_RESORT
+    neighbours, allowed, costs, brief = graph.neighbours, graph.allowed, graph.costs, graph.brief
     excess = [-1] * len(allowed)  # neighbours less registers; negative once the node is on the stack
-    stack = []
-    candidates = []
-    for node in sorted(graph.nodes):
-        excess[node] = len(neighbours[node]) - allowed[node].bit_count()
-        if excess[node] < 0:
-            stack.append(node)
-        else:
-            candidates.append((costs[node] / (len(neighbours[node]) + 1) ** 2 if allowed[node] else 0.0, node))
-    heapify(candidates)
+
+    def price(node: Node) -> float:
+        degree = excess[node] + allowed[node].bit_count() + 1
+        return costs[node] * (_LAST_RESORT if node in brief else 1) / (degree * degree) if allowed[node] else 0.0
+
+    stack: list[Node] = []
+    hard: list[Node] = []
+    for node in graph.nodes:
+        excess[node] = surplus = len(neighbours[node]) - allowed[node].bit_count()
+        (stack if surplus < 0 else hard).append(node)
+    candidates: list[tuple[float, Node]] = []
     taken = 0
-    while candidates:
-        if taken == len(stack):
-            ranked, node = heappop(candidates)
-            if excess[node] < 0:
-                continue
-            price = costs[node] / (excess[node] + allowed[node].bit_count() + 1) ** 2
-            if allowed[node] and price > ranked * _STALE:
-                heappush(candidates, (price, node))
-                continue
-            excess[node] = -1
-            stack.append(node)
-        for other in neighbours[stack[taken]]:
-            excess[other] -= 1
-            if excess[other] == -1:
-                stack.append(other)
-        taken += 1
-        if len(stack) == len(graph.nodes):
-            break
+    while len(stack) < len(graph.nodes):
+        if taken < len(stack):
+            for other in neighbours[stack[taken]]:
+                if not excess[other]:
+                    stack.append(other)
+                excess[other] -= 1
+            taken += 1
+            continue
+        if not candidates:
+            left = [node for node in hard if excess[node] >= 0]
+            candidates = sorted([(price(node), node) for node in [n for n in left if costs[n] < UNSPILLABLE] or left])
+        ranked, node = heappop(candidates)
+        if excess[node] >= 0:
+            if (now := price(node)) > ranked * _STALE:
+                heappush(candidates, (now, node))
+            else:
+                excess[node] = -1
+                stack.append(node)
     return stack
 
 

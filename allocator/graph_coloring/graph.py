@@ -53,12 +53,15 @@ class Graph:
         everyone[node] = set()
         self.nodes.remove(node)
 
+    def can_share(self, one: Node, other: Node) -> bool:
+        """Whether two nodes are still apart, unspilled, and do not interfere. Once it is false, it stays so."""
+        one, other = self.leaders[one], self.leaders[other]
+        return one != other and one in self.nodes and other in self.nodes and other not in self.neighbours[one]
+
     def coalesce(self, one: Node, other: Node) -> bool:
-        """Merge two nodes, if Briggs's test shows that the result is sure to get a colour."""
+        """Merge two nodes that can share, if Briggs's test shows that the result is sure to get a colour."""
         one, other = self.leaders[one], self.leaders[other]
         neighbours, allowed = self.neighbours, self.allowed
-        if one == other or other in neighbours[one] or one not in self.nodes or other not in self.nodes:
-            return False
         around = neighbours[one] | neighbours[other]
         room = (allowed[one] & allowed[other]).bit_count()
         if len(around) >= room:

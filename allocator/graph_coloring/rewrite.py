@@ -1,7 +1,7 @@
 """Turns a colouring into steps: registers for the operands, reloads, and the copies that constraints need."""
 
 from regfuzz.allocator.common.plan import HOME, Plan, Step, Transfer
-from regfuzz.allocator.graph_coloring.shapes import PLAIN
+from regfuzz.allocator.common.shapes import PLAIN
 from regfuzz.allocator.graph_coloring.sites import Site
 from regfuzz.allocator.ir.function import Value
 from regfuzz.allocator.machine.locations import INCOMING, Location, mask_of
@@ -17,7 +17,7 @@ class Rewriter:
 
     def block(self, sites: list[Site]) -> list[Step]:
         self._leftovers = {}
-        return [self._step(site) for site in sites]
+        return [self._plain(site) if site.shape is PLAIN else self._general(site) for site in sites]
 
     def _source(self, value: Value) -> Location:
         if self._registers[value] != HOME:
@@ -27,15 +27,36 @@ class Rewriter:
                 return register
         return HOME
 
-    def _step(self, site: Site) -> Step:
+    def _plain(self, site: Site) -> Step:
+        """The common case, done faster."""
+        (_, defined, used, _, _), _, _, _, _, stand_ins = site
+        registers, leftovers = self._registers, self._leftovers
+        before: list[Transfer] = []
+        operands, results = [], []
+        for value in used:
+            if value not in stand_ins:
+                operands.append(registers[value])
+            elif value in leftovers.values():
+                return self._general(site)
+            else:
+                operands.append(registers[stand_ins[value]])
+                if (reload := (operands[-1], HOME, value)) not in before:
+                    before.append(reload)
+        for register, _, value in before:
+            leftovers[register] = value
+            if value not in self._plan.constants:
+                self._plan.spilled.add(value)
+        for value in defined:
+            results.append(registers[stand_ins.get(value, value)])
+            if value in stand_ins:
+                leftovers[results[0]] = value
+            else:
+                leftovers.pop(results[0], None)
+        return Step(before, 0, operands, results, [], [])
+
+    def _general(self, site: Site) -> Step:
         (_, defined, used, _, _), shape, reading, _, temporary_nodes, stand_ins = site
         registers, leftovers, plan = self._registers, self._leftovers, self._plan
-        if shape is PLAIN and not stand_ins:
-            results = [registers[value] for value in defined]
-            for register in results:
-                leftovers.pop(register, None)
-            return Step([], 0, [registers[value] for value in used], results, [], [])
-
         results = [shape.fixed_results.get(n, registers[stand_ins.get(v, v)]) for n, v in enumerate(defined)]
         temporaries = [registers[node] for node in temporary_nodes]
         tied = {used[operand]: results[number] for number, operand in shape.tied.items()}

@@ -17,11 +17,10 @@ from regfuzz.allocator.machine.locations import Location, mask_of, members
 def _colour(builder: Builder, function: Function, machine: Machine) -> list[Location]:
     """By node, its register or HOME. Each round spills at least one value for good, so the rounds end."""
     graph = builder.graph
-    failed = builder.crowded_out
+    failed, copies = builder.crowded_out, builder.copies
     while True:
         builder.spill(failed)
-        for one, other in builder.copies:
-            graph.coalesce(one, other)
+        copies = [copy for copy in copies if graph.can_share(*copy) and not graph.coalesce(*copy)]
         colours, failed = select(graph, simplify(graph), machine)
         if not failed:
             return [colours[leader].bit_length() - 1 if colours[leader] else HOME for leader in graph.leaders]

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
+from regfuzz.allocator.common.shapes import Shape
 from regfuzz.allocator.graph_coloring.graph import Node
-from regfuzz.allocator.graph_coloring.shapes import Shape
 from regfuzz.allocator.ir.function import Instruction, Value
 
 

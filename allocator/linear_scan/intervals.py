@@ -48,7 +48,7 @@ class Intervals:
             for target, arguments in block.instructions[-1].edges:
                 for parameter, value in zip(function.blocks[target].parameters, arguments, strict=True):
                     if liveness.live_in[target] >> parameter & 1:
-                        uses[value].append(position)
+                        uses[value].append(position - 1)
                         self.passed_as[value] = parameter
             if loops.innermost[number] >= 0:
                 self.loop_ends[loops.innermost[number]] = position
@@ -62,6 +62,6 @@ class Intervals:
         return uses[index] if index < len(uses) else NEVER
 
     def crosses_call(self, value: Value, position: int) -> bool:
-        """Whether a call comes after `position` and before the value's last use."""
-        index = bisect_left(self.calls, position + 1)
+        """Whether a call comes at or after `position`, and before the value's last use."""
+        index = bisect_left(self.calls, position)
         return index < len(self.calls) and bool(self.uses[value]) and self.calls[index] < self.uses[value][-1]

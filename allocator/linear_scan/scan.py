@@ -5,8 +5,11 @@ it goes to its slot and gets a second chance at that use. In a lifetime hole an 
 afterwards it resumes where a predecessor left it. Moves on the other edges resolve the differences.
 """
 
+from collections.abc import Iterable
+
 from regfuzz.allocator.allocation import REMAKEABLE, Allocation
 from regfuzz.allocator.common.liveness import analyse_liveness
+from regfuzz.allocator.common.loop_pressure import LoopPressure
 from regfuzz.allocator.common.plan import Plan, Residents
 from regfuzz.allocator.common.register_file import RegisterFile
 from regfuzz.allocator.ir.cfg import find_loops
@@ -15,7 +18,7 @@ from regfuzz.allocator.ir.types import REGISTER_CLASS
 from regfuzz.allocator.linear_scan.intervals import Intervals
 from regfuzz.allocator.machine.demands import parameter_locations
 from regfuzz.allocator.machine.description import Machine
-from regfuzz.allocator.machine.locations import CLASS_MASKS, Location
+from regfuzz.allocator.machine.locations import CLASS_MASKS, INCOMING, Location
 
 
 class _Scan:
@@ -25,6 +28,7 @@ class _Scan:
         self._liveness = analyse_liveness(function, self._loops.order)
         self._intervals = Intervals(function, machine, self._loops, self._liveness)
         self._plan = Plan(function, machine, self._loops.order, self._liveness)
+        self._pressure = LoopPressure(self._plan, self._loops)
         self._registers = RegisterFile(self._plan, self._furthest, self._wishes)
         self._parameter_registers: Residents = {}
         self._position = 0
@@ -39,10 +43,12 @@ class _Scan:
             plan.entries[number] = self._resume(*resume_from[number]) if number else self._arrive()
             steps = plan.steps[number]
             plan.constants.update([i.results[0] for i in block.instructions if i.op.family in REMAKEABLE])
-            for step in map(registers.place, block.instructions, self._liveness.dying[number]):
-                steps.append(step)
-                self._position += 1
+            for instruction, dying in zip(block.instructions, self._liveness.dying[number], strict=True):
+                self._position += 1  # choices are about the uses after this instruction
+                steps.append(registers.place(instruction, dying))
             plan.exits[number] = registers.residents
+            if number in self._loops.outer:
+                self._split_before_header(number)
             for edge in block.edges:
                 resume_from[edge.target] = number, edge
         return plan.finish()
@@ -57,7 +63,7 @@ class _Scan:
             around = again < end and self._liveness.live_in[loop] >> value & 1
             around = around and value not in self._function.blocks[loop].parameters
             position = (again if around else position + end) + end - intervals.starts[loop]
-        return (position - self._position + 1) * (2 if value in self._plan.constants else 1)
+        return (position - self._position + 1) * (4 if value in self._plan.constants else 1)
 
     def _furthest(self, values: list[Value]) -> Value:
         return max(values, key=self._distance)
@@ -72,41 +78,48 @@ class _Scan:
 
     def _arrive(self) -> Residents:
         """The function's parameters stay in their argument registers if those are allocatable."""
-        locations = parameter_locations(self._function, self._machine)
-        return self._start_block(0, {}, dict(zip(self._function.parameters, locations, strict=True)))
+        arrivals = zip(self._function.parameters, parameter_locations(self._function, self._machine), strict=True)
+        offers = {value: at for value, at in arrivals if at < INCOMING and self._liveness.live_in[0] >> value & 1}
+        return self._start_block(0, offers, offers)
 
     def _resume(self, predecessor: int, edge: Edge) -> Residents:
-        leaving = self._plan.exits[predecessor]
+        """Intervals are split before a loop, not in it, where that would cost a reload on every round."""
+        leaving, constants = self._plan.exits[predecessor], self._plan.constants
         live = self._liveness.live_in[edge.target]
-        parameters = self._function.blocks[edge.target].parameters
-        staying = {value: register for value, register in leaving.items() if live >> value & 1}
+        offers = {value: register for value, register in leaving.items() if live >> value & 1}
+        for parameter, argument in zip(self._function.blocks[edge.target].parameters, edge.arguments, strict=True):
+            if live >> parameter & 1 and (argument in leaving or argument in constants):
+                offers[parameter] = leaving.get(argument, INCOMING)
         if edge.target in self._loops.outer:
-            staying = self._split_at_loop(edge.target, staying)
-        offers = {p: leaving[a] for p, a in zip(parameters, edge.arguments, strict=True) if a in leaving}
-        return self._start_block(edge.target, staying, offers)
+            return self._start_block(edge.target, self._pressure.entry_set(edge.target, offers, self._distance), offers)
+        return self._start_block(edge.target, offers, offers)
 
-    def _split_at_loop(self, header: int, staying: Residents) -> Residents:
-        """Split before the loop what it does not use, where splitting inside would cost a reload on every round."""
-        intervals = self._intervals
-        end = intervals.loop_ends[header]
-        return {v: register for v, register in staying.items() if intervals.next_use(v, self._position) < end}
+    def _split_before_header(self, header: int) -> None:
+        """What the header has evicted without using it need not be reloaded on the way round."""
+        plan = self._plan
+        touched = {
+            value for instruction in self._function.blocks[header].instructions for value in instruction.operands
+        }
+        touched.update(plan.exits[header], [value for step in plan.steps[header] for _, _, value in step.before])
+        plan.entries[header] = {value: at for value, at in plan.entries[header].items() if value in touched}
 
-    def _start_block(self, number: int, staying: Residents, offers: dict[Value, Location]) -> Residents:
-        """Add the parameters, each where `offers` says if that is free. Those that find no register start at home."""
+    def _start_block(self, number: int, active: Iterable[Value], offers: dict[Value, Location]) -> Residents:
+        """Each value is where `offers` says if that is free. Those that find no register start at home."""
         registers, usable = self._registers, self._machine.allocatable
-        registers.start(staying)
-        live = self._liveness.live_in[number]
+        entry: Residents = {}
         waiting = []
-        for value in self._function.blocks[number].parameters:
-            if live >> value & 1:
-                if value in offers and (usable & ~registers.occupied) >> offers[value] & 1:
-                    registers.settle(value, offers[value])
-                elif value in offers or number in self._loops.outer:
-                    waiting.append(value)
+        free = usable
+        for value in active:
+            if free >> offers.get(value, INCOMING) & 1:
+                entry[value] = offers[value]
+                free ^= 1 << offers[value]
+            else:
+                waiting.append(value)
+        registers.start(entry)
         for value in sorted(waiting, key=self._distance):
             if free := usable & CLASS_MASKS[REGISTER_CLASS[self._function.types[value]]] & ~registers.occupied:
-                registers.settle(value, registers.pick(value, free))
-        entry = dict(registers.residents)
+                entry[value] = registers.pick(value, free)
+                registers.settle(value, entry[value])
         self._parameter_registers.update((v, entry[v]) for v in self._function.blocks[number].parameters if v in entry)
         return entry
 

@@ -40,7 +40,7 @@ class _Assignment:
             ):
                 for value in evicted:
                     if value in registers.residents:
-                        registers._evict(value)
+                        registers.evict(value)
                 for value in reloaded:
                     names[value] = next(reloads)
                 self._released = released

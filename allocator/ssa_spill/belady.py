@@ -1,9 +1,9 @@
 """Belady's MIN in one block: when registers run out, the value whose next use is furthest leaves."""
 
 from regfuzz.allocator.common.plan import Plan
-from regfuzz.allocator.graph_coloring.shapes import shape_of
+from regfuzz.allocator.common.shapes import shape_of
 from regfuzz.allocator.ir.function import Instruction, Value
-from regfuzz.allocator.ir.types import INTEGER, REGISTER_CLASS, V128, VECTOR
+from regfuzz.allocator.ir.types import INTEGER, V128, VECTOR
 from regfuzz.allocator.machine.demands import require_fit
 from regfuzz.allocator.machine.locations import CLASS_MASKS
 from regfuzz.allocator.ssa_spill.next_use import NEVER, Distances
@@ -13,9 +13,8 @@ _IN_USE = -1
 
 
 class Belady:
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
-        self._classes = [REGISTER_CLASS[type] for type in plan.function.types]
+    def __init__(self, plan: Plan, classes: list[int]) -> None:
+        self._plan, self._classes = plan, classes
         self._limits = [len(order) for order in plan.machine.order]
 
     def run(self, number: int, entry: list[Value], after_exit: Distances) -> SpilledBlock:

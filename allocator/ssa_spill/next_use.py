@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from regfuzz.allocator.common.loop_pressure import loops_left
 from regfuzz.allocator.ir.cfg import Loops, predecessors_of
 from regfuzz.allocator.ir.function import Function, Value
 
@@ -17,19 +18,6 @@ class NextUses(NamedTuple):
 
     at_entry: list[Distances]
     after_exit: list[Distances]
-
-
-def loops_left(loops: Loops, source: int, target: int) -> int:
-    """How many loops an edge leaves."""
-    left, entered = loops.innermost[source], loops.innermost[target]
-    count = 0
-    while left != entered:
-        if left >= 0 and (entered < 0 or loops.depth[left] >= loops.depth[entered]):
-            left = loops.outer[left]
-            count += 1
-        else:
-            entered = loops.outer[entered]
-    return count
 
 
 def next_uses(function: Function, loops: Loops) -> NextUses:

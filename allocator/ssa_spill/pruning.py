@@ -36,13 +36,7 @@ def prune(plan: Plan, spilled: list[SpilledBlock]) -> list[SpilledBlock]:
         for target, arguments in blocks[number].edges:
             parameters = blocks[target].parameters
             wanted = useful[target].difference(parameters)
-            for parameter, argument in zip(parameters, arguments, strict=True):
-                if parameter in useful[target] or (
-                    parameter != argument
-                    and parameter not in spilled[target].entry
-                    and plan.liveness.live_in[target] >> parameter & 1
-                ):
-                    wanted.add(argument)
+            wanted.update([value for name, value in zip(parameters, arguments, strict=True) if name in useful[target]])
             useful[number].update(passing[number] & wanted)
         if len(useful[number]) > count:
             again = set(predecessors[number]) - waiting

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from regfuzz.allocator.common.plan import Plan
-from regfuzz.allocator.graph_coloring.shapes import shape_of
+from regfuzz.allocator.common.shapes import shape_of
 from regfuzz.allocator.ir.cfg import Loops
 from regfuzz.allocator.ir.function import Edge, Instruction, Value
 from regfuzz.allocator.machine.locations import INCOMING, Location

@@ -1,9 +1,12 @@
 """Checks that spilling has done its job, so that assignment cannot run out of registers."""
 
 from collections.abc import Sequence
+from functools import cache
+from itertools import pairwise
 
 from regfuzz.allocator.ir.function import Block, Function, Value
-from regfuzz.allocator.ir.types import REGISTER_CLASS
+from regfuzz.allocator.ir.op import Op
+from regfuzz.allocator.ir.types import INTEGER, REGISTER_CLASS, VECTOR
 from regfuzz.allocator.machine.constraints import Rule
 from regfuzz.allocator.machine.demands import require_fit
 from regfuzz.allocator.machine.description import Machine
@@ -14,38 +17,54 @@ class BadSpilling(AssertionError):
     """A bug in the spiller."""
 
 
+@cache
+def _in_any_register(op: Op) -> list[int]:
+    """The other operands can be loaded straight to where they are read."""
+    rules = [*(rule for rule, _ in op.constraints.operands), None]
+    return [
+        number
+        for number, pair in enumerate(pairwise(rules))
+        if pair[0] is Rule.REGISTER and pair[1] is not Rule.FOLLOWS
+    ]
+
+
 def _first_fault(block: Block, spilled: SpilledBlock, classes: list[int], limits: Sequence[int]) -> str | None:
     held: tuple[set[Value], set[Value]] = set(), set()
-
-    def crowded(others: Sequence[int] = ()) -> bool:
-        return len(held[0]) + others.count(0) > limits[0] or len(held[1]) + others.count(1) > limits[1]
-
+    integers, vectors = held
     for value in spilled.entry:
         held[classes[value]].add(value)
-    if crowded():
-        return "the entry set is larger than the register file"
-    for (op, results, operands, _, _), change in zip(block.instructions, spilled.changes, strict=True):
-        uses, defines, temporaries, _, _ = op.constraints
-        for value in change.evicted:
+    if len(integers) > limits[INTEGER] or len(vectors) > limits[VECTOR]:
+        return "the entry set does not fit"
+    for (op, results, operands, _, _), (evicted, reloaded, released) in zip(
+        block.instructions, spilled.changes, strict=True
+    ):
+        needed = operands
+        if not op.plain:
+            needed = tuple([operands[number] for number in _in_any_register(op)])
+            evicted = [*evicted, *[value for value in released if value not in needed]]
+        for value in evicted:
             held[classes[value]].discard(value)
-        for value in change.reloaded:
+        for value in reloaded:
             held[classes[value]].add(value)
-        for value, (rule, _) in zip(operands, uses, strict=False):
-            if value not in held[classes[value]] and rule is Rule.REGISTER and op.feature != "tuples":
+            if len(held[classes[value]]) > limits[classes[value]]:
+                return f"the operands of {op} do not fit"
+        for value in needed:
+            if value not in held[classes[value]]:
                 return f"an operand of {op} is in no register"
-        if change.reloaded and op.plain and crowded():
-            return f"the operands of {op} do not fit"
-        for value in change.released:
+        for value in released:
             held[classes[value]].discard(value)
-        unused = []
-        for value, (rule, _) in zip(results, defines, strict=True):
-            if value not in change.released:
+        for value in results:
+            # A result that is released at once still needs a register, unless it comes in a fixed one.
+            if value not in released or op.constraints.results[0].rule is not Rule.FIXED:
                 held[classes[value]].add(value)
-            elif rule is not Rule.FIXED:
-                unused.append(classes[value])
-        if crowded((*temporaries, *unused)):
+        room = limits[INTEGER] - len(integers), limits[VECTOR] - len(vectors)
+        temporaries = op.constraints.temporaries
+        if room[INTEGER] < temporaries.count(INTEGER) or room[VECTOR] < temporaries.count(VECTOR):
             return f"the results of {op} do not fit"
-    return None if held[0] | held[1] == spilled.exit else "the exit set is not what the changes lead to"
+        for value in results:
+            if value in released:
+                held[classes[value]].discard(value)
+    return None if integers | vectors == spilled.exit else "the exit set is not what the changes lead to"
 
 
 def verify_pressure(function: Function, machine: Machine, spilled: list[SpilledBlock]) -> None:

@@ -29,6 +29,7 @@ class Shape(NamedTuple):
 
 
 def pin_tuple(constraints: tuple[Constraint, ...], first: Location) -> tuple[Constraint, ...]:
+    """Turn a tuple, if there is one, into fixed registers from `first` on."""
     followers = [number for number, (rule, _) in enumerate(constraints) if rule is Rule.FOLLOWS]
     if not followers:
         return constraints
