@@ -1,0 +1,1 @@
+"""Spill quality: the same programs through every allocator, counted as executed."""
