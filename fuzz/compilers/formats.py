@@ -23,6 +23,8 @@ class Format(NamedTuple):
     load: Callable[[bytes, Sequence[Case]], list[Compiled]]
     """The code of each case in a batch. Raises `InputError` if the output cannot be used."""
     driver: Driver | None
+    largest_group: int | None = 130
+    """The most values that a `spread` keeps alive. LLVM's time grows with their square, and would pass for a hang."""
 
 
 def _of_functions(translate: Callable[[Sequence[Function]], str]) -> Callable[[Sequence[Case]], str]:
@@ -32,7 +34,7 @@ def _of_functions(translate: Callable[[Sequence[Function]], str]) -> Callable[[S
 LLVM = Format("case.ll", "case.o", llvm.OPS, _of_functions(llvm.translate), elf.load, C_DRIVER)
 C = Format("case.c", "case.o", c.OPS, _of_functions(c.translate), elf.load, C_DRIVER)
 ZIG = Format("case.zig", "case.o", zig.OPS, _of_functions(zig.translate), elf.load, C_DRIVER)
-WASMTIME = Format("case.wat", "case.cwasm", wasm.OPS, _of_functions(wasm.translate), wasmtime.load, WAST_DRIVER)
+WASMTIME = Format("case.wat", "case.cwasm", wasm.OPS, _of_functions(wasm.translate), wasmtime.load, WAST_DRIVER, None)
 
 FORMATS = {"llvm": LLVM, "c": C, "zig": ZIG}
 """Those that `--format` takes."""

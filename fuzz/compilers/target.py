@@ -8,6 +8,7 @@ from pathlib import Path
 
 from hypothesis import strategies as st
 
+from regfuzz.allocator.ir.function import Instruction
 from regfuzz.allocator.machine.convention import AAPCS64
 from regfuzz.allocator.machine.description import Machine
 from regfuzz.allocator.source import InputError
@@ -21,11 +22,25 @@ from regfuzz.fuzz.finding import Finding, Found
 from regfuzz.fuzz.programs.family import PROGRAMS
 from regfuzz.fuzz.target import Options, Target
 from regfuzz.strategies.programs.case import Case
-from regfuzz.strategies.programs.strategy import cases
+from regfuzz.strategies.programs.strategy import case_of, cases
 
 SPILLED = "spilled"
 _SHAPES = ((None, None), (14, 90), (24, 140), (30, 220))
 """Registers to press on, and size. A compiler has more registers than most of our machines, and removes some values."""
+
+
+def _with_groups_up_to(limit: int | None, case: Case) -> Case:
+    if limit is None or case.function is case.written:
+        return case
+
+    def limited(instruction: Instruction) -> Instruction:
+        too_large = instruction.op.family == "spread" and instruction.immediates[0] > limit
+        return instruction._replace(immediates=(limit,)) if too_large else instruction
+
+    blocks = tuple(
+        block._replace(instructions=tuple(map(limited, block.instructions))) for block in case.written.blocks
+    )
+    return case_of(case.written._replace(blocks=blocks), case.machine)
 
 
 class CompilerTarget(Target[Case]):
@@ -45,6 +60,7 @@ class CompilerTarget(Target[Case]):
         )
 
     def _configured(self, case: Case) -> Case:
+        case = _with_groups_up_to(self.compiler.format.largest_group, case)
         # A draw of its own would make Hypothesis repeat programs with other settings.
         choice = zlib.crc32(repr((case.inputs, case.written.types)).encode()) % len(self.compiler.profiles)
         settings = self.compiler.fitted(tuple(self.compiler.profiles[choice].split()), case.function)

@@ -90,3 +90,8 @@ def test_show_has_the_source_and_the_code(target_named, read_case):
     shown = target_named("gcc").show(read_case("function\nentry(a: i64):\ntail_call ext3, a"), Options())
     assert "ext3_vx(v0);" in shown
     assert shown.endswith("0  b ext3\n")
+
+
+def test_llvm_gets_no_group_that_would_pass_for_a_hang(target_named, read_case):
+    case = read_case("function -> i64\nentry(a: i64):\ng = spread.i64 a, 3000\nb = gather.i64 g\nreturn b")
+    assert target_named("llvm:greedy")._configured(case).function.size < 300
