@@ -61,11 +61,11 @@ class Reduction(Generic[Case]):
         save(self.path, format_reproducer(self.target, self.case, self.finding, self.path, notes))
         self._saved_at = time.monotonic()
 
-    def run(self, first: Callable[[], None] = lambda: None) -> None:
-        """Reduce, starting with `first`, and write the finished reproducer."""
+    def run(self, first: Callable[[Callable[[Case], bool]], None] = lambda offer: None) -> None:
+        """Reduce, starting with the cases that `first` offers, and write the finished reproducer."""
         try:
             with suppress(_OutOfTime):
-                first()
+                first(self.offer)
                 self.target.family.reduce(self.case, self.offer)
         except KeyboardInterrupt:
             self.save("Not fully reduced.")

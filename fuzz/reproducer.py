@@ -15,6 +15,7 @@ from regfuzz.fuzz.finding import Finding
 from regfuzz.fuzz.programs.family import PROGRAMS
 from regfuzz.fuzz.scratch.families import CALL_TREES, HISTORIES
 from regfuzz.fuzz.target import Target
+from regfuzz.fuzz.zoo.fault import PLANTED
 
 FORMAT_VERSION = 1
 SUFFIX = ".rf"
@@ -46,7 +47,9 @@ def _comments(lines: Iterable[str]) -> list[str]:
 
 
 def replay_command(target: Target[Any], path: Path) -> str:
-    return shlex.join(["regfuzz", "replay", *target.arguments, str(path)])
+    return shlex.join(
+        ["regfuzz", *(f"--fault={fault.name}" for fault in PLANTED), "replay", *target.arguments, str(path)]
+    )
 
 
 def format_reproducer(target: Target[Any], case: Any, finding: Finding, path: Path, notes: Sequence[str] = ()) -> str:

@@ -21,7 +21,8 @@ def _counted(count: int, noun: str) -> str:
 
 def _totals(summary: Summary) -> str:
     rate = summary.cases / max(summary.seconds, 0.001)
-    return f"{_counted(summary.cases, 'case')} in {summary.seconds:.1f} s ({rate:,.0f}/s), {_counted(len(summary.bugs), 'finding')}"
+    cases, findings = _counted(summary.cases, "case"), _counted(len(summary.bugs), "finding")
+    return f"{cases} in {summary.seconds:.1f} s ({rate:,.0f}/s), {findings}"
 
 
 class Display(Observer):

@@ -8,21 +8,27 @@ import traceback
 import click
 
 from regfuzz.allocator.source import InputError
-from regfuzz.fuzz.cli import files, run, targets
+from regfuzz.fuzz.cli import compare, files, run, targets, zoo
 
 BAD_INPUT, INTERNAL_ERROR = 2, 3
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="regfuzz")
-def regfuzz() -> None:
+@click.option("--fault", metavar="NAME", help="Plant one of the zoo's faults first, to see what a finding is like.")
+def regfuzz(fault: str | None) -> None:
     """Fuzz register allocators, scratch-register pools and compilers.
 
     Exit status: 0 nothing found, 1 a finding, 2 bad usage or input, 3 regfuzz itself failed.
     """
+    if fault is not None:
+        from regfuzz.fuzz.zoo.catalogue import fault_named
+        from regfuzz.fuzz.zoo.fault import plant
+
+        plant(fault_named(fault))
 
 
-for command in run.run, files.replay, files.shrink, files.show, targets.targets:
+for command in run.run, files.replay, files.shrink, files.show, zoo.zoo, compare.compare, targets.targets:
     regfuzz.add_command(command)
 
 

@@ -154,7 +154,7 @@ def fewer_instructions(share: int) -> Pass:
     return groups
 
 
-def fewer_parameters(case: Case) -> list[Group]:
+def fewer_parameters(case: Case) -> Sequence[Group]:
     function = case.written
 
     def delete(number: int, index: int) -> Iterator[Case]:

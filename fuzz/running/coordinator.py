@@ -6,12 +6,10 @@ import re
 import time
 import zlib
 from collections import deque
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from multiprocessing.connection import wait
 from pathlib import Path
-from typing import Any
 
 from regfuzz.allocator.source import InputError
 from regfuzz.fuzz.running.messages import Batch, Broken, Checked, Failed, Ready, Reduce, Reduced, Saved, TargetInfo
@@ -19,6 +17,7 @@ from regfuzz.fuzz.running.process import WorkerProcess
 from regfuzz.fuzz.running.schedule import Schedule
 from regfuzz.fuzz.running.summary import Bug, Summary, TargetTotals
 from regfuzz.fuzz.target import Options
+from regfuzz.fuzz.targets.selection import Selection
 from regfuzz.fuzz.verdict import death
 
 
@@ -28,8 +27,7 @@ class InternalError(Exception):
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
-    selection: Any
-    """A `Selection`, or anything else that can be pickled and has its `targets` method."""
+    selection: Selection
     out: Path
     seed: int
     options: Options = field(default_factory=Options)
@@ -37,9 +35,6 @@ class Job:
     cases: int | None = None
     jobs: int = 1
     exit_first: bool = False
-    reduce: bool = True
-    before: Callable[[], None] | None = None
-    """Called in each worker before it imports any target."""
 
 
 class Observer:
@@ -112,7 +107,7 @@ class Coordinator:
         return self.summary
 
     def _new_worker(self) -> WorkerProcess:
-        return WorkerProcess(self._job.selection, self._job.options, self._job.before)
+        return WorkerProcess(self._job.selection, self._job.options)
 
     def _assign(self) -> bool:
         """Give idle workers a task. Returns whether there is anything to wait for."""
@@ -154,8 +149,7 @@ class Coordinator:
                 bug.instructions = length
                 self.summary.bugs.append(bug)
                 self._observer.found(bug)
-                if self._job.reduce:
-                    self._urgent.append(reduce)
+                self._urgent.append(reduce)
             case Checked() as checked, Batch() as batch:
                 self._checked(worker, batch, checked)
             case Reduced(finding, length, flaky), Reduce() as task:

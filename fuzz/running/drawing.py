@@ -1,14 +1,21 @@
 """Gets batches of cases from Hypothesis, and lets it shrink one. A batch depends on its seed alone."""
 
+import gc
+import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
 import hypothesis
 from hypothesis import HealthCheck, Phase, Verbosity
+from hypothesis.configuration import set_hypothesis_home_dir
 from hypothesis.errors import Flaky
 from hypothesis.strategies import SearchStrategy
 
 from regfuzz.fuzz.family import Case
+
+# Hypothesis's share of a reduction. It works on the tape; the reducers work on the case itself, which goes further.
+_SHRINK_SECONDS, _SHRINK_CALLS = 0.5, 60
 
 
 class _Enough(BaseException):
@@ -60,18 +67,28 @@ def draw_batch(strategy: SearchStrategy[Case], seed: int, count: int) -> list[Ca
     return cases
 
 
-def shrink_in_batch(
-    strategy: SearchStrategy[Case], seed: int, index: int, fails: Callable[[Case], bool], go_on: Callable[[], bool]
-) -> None:
-    """Have Hypothesis offer `fails` simpler forms of a batch's case number `index`, for as long as `go_on` says."""
-    skipped = 0
+def shrink_in_batch(strategy: SearchStrategy[Case], seed: int, index: int, fails: Callable[[Case], bool]) -> None:
+    """Have Hypothesis offer `fails` simpler forms of a batch's case number `index`."""
+    seen = 0
+    deadline = 0.0
 
     def visit(case: Case) -> None:
-        nonlocal skipped
-        skipped += 1
-        if skipped > index + 1 and not go_on():
+        nonlocal seen, deadline
+        seen += 1
+        if seen == index + 1:
+            deadline = time.process_time() + _SHRINK_SECONDS
+            raise _Fails
+        if seen > index and (time.process_time() > deadline or seen > index + _SHRINK_CALLS):
             raise _Enough
-        if skipped == index + 1 or (skipped > index and fails(case)):
+        if seen > index and fails(case):
             raise _Fails
 
     _explore(strategy, seed, visit)
+
+
+def dedicate_process() -> None:
+    """Set up a process that does nothing but fuzz, once its targets are loaded."""
+    set_hypothesis_home_dir(Path.home() / ".cache" / "regfuzz")  # or it litters the user's folder
+    # Cases make many short-lived objects and hardly any cycles.
+    gc.freeze()
+    gc.set_threshold(200_000, 10, 10)

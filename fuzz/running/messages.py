@@ -8,11 +8,11 @@ from regfuzz.fuzz.finding import Finding
 
 
 class Batch(NamedTuple):
-    """A task: check cases `start` to `count` of the batch with this seed."""
+    """A task: check cases `start` to `length` of the batch with this seed."""
 
     target: int
     seed: int
-    count: int
+    length: int
     deadline: float
     start: int = 0
     isolate: bool = False

@@ -4,30 +4,31 @@ import multiprocessing
 import os
 import signal
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any
 
 from regfuzz.fuzz.running.messages import Batch, Reduce
 from regfuzz.fuzz.target import Options
+from regfuzz.fuzz.targets.selection import Selection
+from regfuzz.fuzz.zoo.fault import PLANTED, Fault, plant
 
 _SPAWN = multiprocessing.get_context("spawn")
 
 
-def _main(before: Callable[[], None] | None, pipe: Connection, status: Any, selection: Any, options: Options) -> None:
-    if before is not None:
-        before()
-    from regfuzz.fuzz.running.worker import serve  # only now: `before` may change what is imported
+def _main(faults: list[Fault], pipe: Connection, status: Any, selection: Selection, options: Options) -> None:
+    for fault in faults:
+        plant(fault)
+    from regfuzz.fuzz.running.worker import serve  # only now, when the faults are in place
 
     serve(pipe, status, selection, options)
 
 
 class WorkerProcess:
-    def __init__(self, selection: Any, options: Options, before: Callable[[], None] | None) -> None:
+    def __init__(self, selection: Selection, options: Options) -> None:
         self.pipe, theirs = _SPAWN.Pipe()
         self._status = _SPAWN.RawArray("d", 2)
-        self._process = _SPAWN.Process(target=_main, args=(before, theirs, self._status, selection, options))
+        self._process = _SPAWN.Process(target=_main, args=(PLANTED, theirs, self._status, selection, options))
         self._process.start()
         theirs.close()
         self.ready = False

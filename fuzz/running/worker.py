@@ -1,6 +1,5 @@
 """A worker process. Targets, and so the user's code, live only here."""
 
-import gc
 import multiprocessing
 import os
 import signal
@@ -10,18 +9,16 @@ import traceback
 from collections import Counter
 from collections.abc import MutableSequence
 from dataclasses import replace
+from functools import partial
 from multiprocessing.connection import Connection
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
-
-from hypothesis.configuration import set_hypothesis_home_dir
 
 from regfuzz.allocator.source import InputError
 from regfuzz.fuzz.finding import Finding
 from regfuzz.fuzz.guard import publish_deadline
 from regfuzz.fuzz.reduction import Reduction
 from regfuzz.fuzz.reproducer import read_reproducer
-from regfuzz.fuzz.running.drawing import draw_batch, shrink_in_batch
+from regfuzz.fuzz.running.drawing import dedicate_process, draw_batch, shrink_in_batch
 from regfuzz.fuzz.running.messages import Batch, Broken, Checked, Failed, Ready, Reduce, Reduced, Saved, TargetInfo
 from regfuzz.fuzz.target import Options, Target
 from regfuzz.fuzz.verdict import judge
@@ -30,8 +27,6 @@ if TYPE_CHECKING:
     from regfuzz.fuzz.targets.selection import Selection
 
 _REPORT_INTERVAL = 0.5
-_SHRINK_SECONDS = 0.3
-"""Hypothesis's share of a reduction. It works on the tape, and our reducers on the case itself, which goes further."""
 
 
 class _Worker:
@@ -43,7 +38,7 @@ class _Worker:
 
     def check(self, batch: Batch) -> None:
         target, options = self._targets[batch.target], replace(self._options, isolate=batch.isolate)
-        cases = draw_batch(self._strategies[batch.target], batch.seed, batch.count)
+        cases = draw_batch(self._strategies[batch.target], batch.seed, batch.length)
         self._status[1] = batch.start
         if not batch.isolate:
             target.prepare(cases[batch.start :], options)
@@ -90,14 +85,8 @@ class _Worker:
         if flaky:
             reduction.finish("Flaky: the case passed when it was tried again.")
         else:
-            until: list[float] = []
-
-            def go_on() -> bool:
-                until[:] = until or [time.monotonic() + _SHRINK_SECONDS]
-                return time.monotonic() < until[0]
-
             strategy = self._strategies[batch.target]
-            reduction.run(lambda: shrink_in_batch(strategy, batch.seed, task.index_in_batch, reduction.offer, go_on))
+            reduction.run(partial(shrink_in_batch, strategy, batch.seed, task.index_in_batch))
         target.tally.clear()
         self._pipe.send(Reduced(reduction.finding, target.family.length(reduction.case), flaky))
 
@@ -114,14 +103,11 @@ def serve(pipe: Connection, status: MutableSequence[float], selection: "Selectio
     os.setpgrp()  # so that a target's own children can be ended with it, and Ctrl-C reaches only the coordinator
     os.dup2(2, 1)  # what the code under test prints must not get into `--json`
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    set_hypothesis_home_dir(Path.home() / ".cache" / "regfuzz")
     publish_deadline(status)
     try:
         targets = selection.targets()
         worker = _Worker(pipe, status, targets, options)
-        # Cases make many short-lived objects and hardly any cycles.
-        gc.freeze()
-        gc.set_threshold(200_000, 10, 10)
+        dedicate_process()
         pipe.send(Ready([TargetInfo(target.name, target.family.name, target.batch_size) for target in targets]))
         while task := pipe.recv():
             if isinstance(task, Batch):

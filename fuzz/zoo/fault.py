@@ -50,8 +50,13 @@ class _FaultyFinder:
         return spec
 
 
+PLANTED: list[Fault] = []
+"""The faults in this process. Its workers get them too."""
+
+
 def plant(fault: Fault) -> None:
     """Make this process import the faulty module. It must not have been imported yet."""
     if fault.module in sys.modules:
         raise RuntimeError(f"fault {fault.name}: {fault.module} is imported already")
     sys.meta_path.insert(0, _FaultyFinder(fault))
+    PLANTED.append(fault)
