@@ -129,7 +129,8 @@ class Plan:
                 for _, source, value in step.before:
                     absent |= (source == HOME) << value
                 if HOME in step.operands:
-                    absent |= 1 << instruction.operands[step.operands.index(HOME)]
+                    pairs = zip(instruction.operands, step.operands, strict=True)
+                    absent |= mask_of([value for value, location in pairs if location == HOME])
             evicted.append(absent & wanted)
             at_home.append(self.liveness.live_in[number] & wanted & (constants | ~mask_of(self.entries[number])))
         return place_stores(self.function, self.order, self.liveness.live_in, at_home, evicted)

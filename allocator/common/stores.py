@@ -24,20 +24,28 @@ def place_stores(
 ) -> Stores:
     """By block, `at_home` is what is in no register at its start, and `evicted` what is in none somewhere in it.
 
-    A block expects in its slot whatever any path to it has stored. That keeps a second store from following the
-    first, and it moves the store of a value that a loop evicts to the edge into the loop.
+    A block expects in its slot whatever some path to it has stored and some path from it evicts. That keeps a second
+    store from following the first, and it moves the store of a value that a loop evicts to the edge into the loop.
     """
     through = [live & ~mask_of(block.parameters) for live, block in zip(live_in, function.blocks, strict=True)]
     successors = function.successors()
+    edges = [(source, target) for source in order for target in successors[source]]
+    needed = [absent | leaving for absent, leaving in zip(at_home, evicted, strict=True)]
     stored = list(at_home)
     changed = True
     while changed:
         changed = False
-        for number in order:
-            for target in successors[number]:
-                if more := (stored[number] | evicted[number]) & through[target] & ~stored[target]:
-                    stored[target] |= more
-                    changed = True
+        for source, target in reversed(edges):
+            if more := needed[target] & through[target] & ~needed[source]:
+                needed[source] |= more
+                changed = True
+    changed = True
+    while changed:
+        changed = False
+        for source, target in edges:
+            if more := (stored[source] | evicted[source]) & needed[target] & through[target] & ~stored[target]:
+                stored[target] |= more
+                changed = True
     return Stores(
         [leaving & ~already for leaving, already in zip(evicted, stored, strict=True)],
         [leaving | already for leaving, already in zip(evicted, stored, strict=True)],

@@ -26,9 +26,9 @@ class Builder:
     def __init__(self, plan: Plan, loops: Loops) -> None:
         self._plan, self._types = plan, plan.function.types
         self._weights = [_LOOP_WEIGHT ** min(depth, _DEEPEST_LOOP) for depth in loops.depth]
-        self._registers = [plan.machine.allocatable & mask for mask in CLASS_MASKS]
+        self.registers = [plan.machine.allocatable & mask for mask in CLASS_MASKS]
         self.classes = [REGISTER_CLASS[type] for type in self._types]
-        self.graph = Graph([self._registers[register_class] for register_class in self.classes])
+        self.graph = Graph([self.registers[register_class] for register_class in self.classes])
         self.sites: list[list[Site]] = [[] for _ in plan.function.blocks]
         self.occurrences: list[list[Site]] = [[] for _ in self._types]
         """By value, where it is an operand or a result."""
@@ -177,51 +177,8 @@ class Builder:
         site = Site(instruction, shape, reading, [*live[0], *live[1]], [], {})
         for register_class in shape.temporaries:
             around = {node for node in reading + site.writing if classes[node] == register_class}
-            node = graph.add_temporary(self._registers[register_class] & ~(shape.filled | taken), around)
+            node = graph.add_temporary(self.registers[register_class] & ~(shape.filled | taken), around)
             classes.append(register_class)
             for nodes in site.temporaries, reading, site.writing:
                 nodes.append(node)
         return site
-
-    def spill(self, nodes: list[Node]) -> None:
-        """Replace the values of these nodes by a temporary at each instruction that needs them in a register."""
-        graph = self.graph
-        for node in nodes:
-            graph.remove(node)
-        for node in nodes:
-            for value in (node, *graph.followers.get(node, ())):
-                previous = None
-                for site in self.occurrences[value]:
-                    if value not in site.stand_ins and (stand_in := self._stand_in(value, site)) is not None:
-                        site.stand_ins[value] = stand_in
-                        if previous is not None:
-                            graph.pair(previous, stand_in)
-                        previous = stand_in
-
-    def _stand_in(self, value: Value, site: Site) -> Node | None:
-        _, results, operands, _, _ = site.instruction
-        shape, register_class = site.shape, self.classes[value]
-        allowed = self._registers[register_class]
-        if value in results:
-            number = results.index(value)
-            if number in shape.fixed_results:
-                return None
-            moments = [site.writing]
-            if number in shape.early:
-                moments.append(site.reading)
-                allowed &= ~(shape.filled | shape.destroyed)
-        else:
-            if shape is not PLAIN:
-                placed = (*shape.fixed_operands, *shape.anywhere)
-                is_tied = any(operands[operand] == value for operand in shape.tied.values())
-                if is_tied or all(number in placed for number, operand in enumerate(operands) if operand == value):
-                    return None
-            moments = [site.reading]
-            allowed &= ~shape.filled
-        leaders, present, classes = self.graph.leaders, self.graph.nodes, self.classes
-        around = {leaders[node] for nodes in moments for node in nodes if classes[node] == register_class} & present
-        stand_in = self.graph.add_temporary(allowed, around)
-        classes.append(register_class)
-        for nodes in moments:
-            nodes.append(stand_in)
-        return stand_in

@@ -7,6 +7,7 @@ from regfuzz.allocator.graph_coloring.build import Builder
 from regfuzz.allocator.graph_coloring.colouring import select, simplify
 from regfuzz.allocator.graph_coloring.graph import UNSPILLABLE
 from regfuzz.allocator.graph_coloring.rewrite import Rewriter
+from regfuzz.allocator.graph_coloring.spilling import spill
 from regfuzz.allocator.ir.cfg import find_loops
 from regfuzz.allocator.ir.function import Function
 from regfuzz.allocator.machine.demands import require_fit
@@ -19,7 +20,7 @@ def _colour(builder: Builder, function: Function, machine: Machine) -> list[Loca
     graph = builder.graph
     failed, copies = builder.crowded_out, builder.copies
     while True:
-        builder.spill(failed)
+        spill(builder, failed)
         copies = [copy for copy in copies if graph.can_share(*copy) and not graph.coalesce(*copy)]
         colours, failed = select(graph, simplify(graph), machine)
         if not failed:

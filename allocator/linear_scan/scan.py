@@ -20,6 +20,9 @@ from regfuzz.allocator.machine.demands import parameter_locations
 from regfuzz.allocator.machine.description import Machine
 from regfuzz.allocator.machine.locations import CLASS_MASKS, INCOMING, Location
 
+_NOWHERE = INCOMING
+"""An offer that no free register matches."""
+
 
 class _Scan:
     def __init__(self, function: Function, machine: Machine) -> None:
@@ -89,7 +92,7 @@ class _Scan:
         offers = {value: register for value, register in leaving.items() if live >> value & 1}
         for parameter, argument in zip(self._function.blocks[edge.target].parameters, edge.arguments, strict=True):
             if live >> parameter & 1 and (argument in leaving or argument in constants):
-                offers[parameter] = leaving.get(argument, INCOMING)
+                offers[parameter] = leaving.get(argument, _NOWHERE)
         if edge.target in self._loops.outer:
             return self._start_block(edge.target, self._pressure.entry_set(edge.target, offers, self._distance), offers)
         return self._start_block(edge.target, offers, offers)
@@ -97,9 +100,7 @@ class _Scan:
     def _split_before_header(self, header: int) -> None:
         """What the header has evicted without using it need not be reloaded on the way round."""
         plan = self._plan
-        touched = {
-            value for instruction in self._function.blocks[header].instructions for value in instruction.operands
-        }
+        touched = {value for i in self._function.blocks[header].instructions for value in i.operands}
         touched.update(plan.exits[header], [value for step in plan.steps[header] for _, _, value in step.before])
         plan.entries[header] = {value: at for value, at in plan.entries[header].items() if value in touched}
 
@@ -110,7 +111,7 @@ class _Scan:
         waiting = []
         free = usable
         for value in active:
-            if free >> offers.get(value, INCOMING) & 1:
+            if free >> offers.get(value, _NOWHERE) & 1:
                 entry[value] = offers[value]
                 free ^= 1 << offers[value]
             else:

@@ -70,9 +70,8 @@ class _Assignment:
         for value in waiting:
             free = usable & CLASS_MASKS[REGISTER_CLASS[types[value]]] & ~registers.occupied
             free = free & ~self._outlook(self._names[value])[1] or free
-            registers.settle(
-                value, offer[value] if value in offer and free >> offer[value] & 1 else registers.pick(value, free)
-            )
+            stays = value in offer and free >> offer[value] & 1
+            registers.settle(value, offer[value] if stays else registers.pick(value, free))
         if is_header:
             self._loop = number
             self._loop_registers[number] = mask_of(registers.residents.values())

@@ -1,7 +1,7 @@
 """Belady's MIN in one block: when registers run out, the value whose next use is furthest leaves."""
 
 from regfuzz.allocator.common.plan import Plan
-from regfuzz.allocator.common.shapes import shape_of
+from regfuzz.allocator.common.shapes import Shape, shape_of
 from regfuzz.allocator.ir.function import Instruction, Value
 from regfuzz.allocator.ir.types import INTEGER, V128, VECTOR
 from regfuzz.allocator.machine.demands import require_fit
@@ -16,6 +16,7 @@ class Belady:
     def __init__(self, plan: Plan, classes: list[int]) -> None:
         self._plan, self._classes = plan, classes
         self._limits = [len(order) for order in plan.machine.order]
+        self._registers = [plan.machine.allocatable & mask for mask in CLASS_MASKS]
 
     def run(self, number: int, entry: list[Value], after_exit: Distances) -> SpilledBlock:
         instructions = self._plan.function.blocks[number].instructions
@@ -78,62 +79,26 @@ class Belady:
         return Change(evicted, reloaded, released)
 
     def _constrained(self, instruction: Instruction, dying: tuple[Value, ...]) -> Change:
-        """Keep the values with the nearest uses that fit beside what the instruction reads, writes and destroys."""
-        function, machine, classes = self._plan.function, self._plan.machine, self._classes
         _, results, operands, _, _ = instruction
-        shape = shape_of(instruction, function, machine)
-        tied = [operands[operand] for operand in shape.tied.values()]
-        read = {v: None for n, v in enumerate(operands) if n not in shape.fixed_operands and n not in shape.anywhere}
+        classes = self._classes
+        shape = shape_of(instruction, self._plan.function, self._plan.machine)
+        in_fixed_places = [operands[number] for number in shape.fixed_operands]
         evicted: list[Value] = []
-        reloaded = [value for value in read if value not in self._held[classes[value]]]
+        reloaded: list[Value] = []
         released = [value for value in dying if value in results]
-
-        # By class, how many further values can be in registers while the operands are read, and afterwards.
-        reading, writing = list(self._limits), list(self._limits)
-        for register_class in shape.temporaries:
-            reading[register_class] -= 1
-            writing[register_class] -= 1
-        for value in read:
-            reading[classes[value]] -= 1
-        for number, value in enumerate(results):
-            reading[classes[value]] -= number in shape.early and number not in shape.tied
-            writing[classes[value]] -= 1
         for register_class, held in enumerate(self._held):
-            registers = machine.allocatable & CLASS_MASKS[register_class]
-            spare = reading[register_class] - (registers & shape.filled).bit_count()
-            if any(classes[value] == register_class for value in read) and spare < 0:
-                require_fit(function, machine)
-            inputs = [value for value in read if classes[value] == register_class]
-            for number in shape.anywhere:
-                if operands[number] in held and operands[number] not in read and spare > 0:
-                    inputs.append(operands[number])
-                    spare -= 1
-            room = writing[register_class]
-            if registers & shape.destroyed:
-                intact = (registers & ~(shape.destroyed | shape.filled)).bit_count()
-                room = min(room, intact - sum([value in dying for value in inputs]))
+            inputs, spare = self._inputs(instruction, shape, register_class)
+            reloaded += [value for value in inputs if value not in held]
             leaving = [value for value in dying if value in held or value in inputs]
             for value in operands:
                 if value in leaving:
                     held.pop(value, None)
                 elif value in held or value in inputs:
                     held[value] = self._next_use(value)
-            if len(held) > min(spare, room) or registers & shape.truncates:
-                for value in sorted(held, key=held.__getitem__):
-                    extra = value not in inputs or value in tied
-                    if (
-                        room > 0
-                        and (spare > 0 or not extra)
-                        and not (shape.truncates and function.types[value] is V128)
-                    ):
-                        room -= 1
-                        spare -= extra
-                    else:
-                        del held[value]
-                        leaving.append(value)
+            if held:
+                leaving += self._make_room(instruction, shape, register_class, inputs, spare)
             for value in leaving:
-                is_read = value in inputs or any(operands[number] == value for number in shape.fixed_operands)
-                (released if is_read else evicted).append(value)
+                (released if value in inputs or value in in_fixed_places else evicted).append(value)
         for value in results:
             if value not in dying:
                 if len(self._held[classes[value]]) < self._limits[classes[value]]:
@@ -141,3 +106,49 @@ class Belady:
                 else:
                     released.append(value)
         return Change(evicted, reloaded, released)
+
+    def _inputs(self, instruction: Instruction, shape: Shape, register_class: int) -> tuple[list[Value], int]:
+        """The operands of a class that are read from their own registers, and how many registers are spare then."""
+        classes = self._classes
+        inputs: list[Value] = []
+        optional = []
+        for number, value in enumerate(instruction.operands):
+            if classes[value] == register_class and number not in shape.fixed_operands and value not in inputs:
+                if number not in shape.anywhere:
+                    inputs.append(value)
+                elif value in self._held[register_class]:
+                    optional.append(value)
+        spare = (self._registers[register_class] & ~shape.filled).bit_count()
+        spare -= len(inputs) + shape.temporaries.count(register_class)
+        for number in shape.early:
+            spare -= number not in shape.tied and classes[instruction.results[number]] == register_class
+        if spare < 0:
+            require_fit(self._plan.function, self._plan.machine)
+        optional = optional[:spare]
+        return inputs + optional, spare - len(optional)
+
+    def _make_room(
+        self, instruction: Instruction, shape: Shape, register_class: int, inputs: list[Value], spare: int
+    ) -> list[Value]:
+        """Keep the nearest values that fit beside what the instruction reads, writes and destroys. Returns the rest."""
+        held, registers = self._held[register_class], self._registers[register_class]
+        room = self._limits[register_class] - shape.temporaries.count(register_class)
+        for value in instruction.results:
+            room -= self._classes[value] == register_class
+        if registers & shape.destroyed:
+            intact = (registers & ~(shape.destroyed | shape.filled)).bit_count()
+            room = min(room, intact - sum([value not in held for value in inputs]))
+        if len(held) <= min(spare, room) and not registers & shape.truncates:
+            return []
+        tied = [instruction.operands[operand] for operand in shape.tied.values()]
+        leaving = []
+        for value in sorted(held, key=held.__getitem__):
+            takes_spare = value not in inputs or value in tied
+            truncated = shape.truncates and self._plan.function.types[value] is V128
+            if room > 0 and spare >= takes_spare and not truncated:
+                room -= 1
+                spare -= takes_spare
+            else:
+                del held[value]
+                leaving.append(value)
+        return leaving
