@@ -48,11 +48,12 @@ def _least_stress(function: Function) -> int:
 
     Vector arguments take the first of their class, and integer ones the first that may hold a tail call's pointer.
     """
+    calls = [instruction for instruction in function.instructions() if instruction.op.variadic]
+    integers_matter = any(call.op.family == "tail_call_indirect" for call in calls)  # it may be live at any call
     taken = [0]
-    for op, _, operands, _, _ in function.instructions():
-        if op.variadic:
-            vectors = sum(REGISTER_CLASS[function.types[value]] for value in operands)
-            taken += [vectors, (len(operands) - vectors) * (op.family == "tail_call_indirect")]
+    for call in calls:
+        vectors = sum(REGISTER_CLASS[function.types[value]] for value in call.operands)
+        taken += [vectors, (len(call.operands) - vectors) * integers_matter]
     return max(taken) + 3
 
 

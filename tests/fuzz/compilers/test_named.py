@@ -67,12 +67,13 @@ def test_an_abort_inside_llvm_is_a_finding(target_named, read_case, findings):
     "body",
     [
         "p = callee ext0\ntail_call_indirect p" + ", a" * 8,
+        f"p = callee ext0\ncall_indirect p{', a' * 8}\ntail_call_indirect p",
         "".join(f"f{n} = load.f64 {8 * n}\n" for n in range(14))
         + "call ext0"
         + "".join(f", f{n}" for n in range(14))
         + "\nreturn",
     ],
-    ids=["tail call", "floats"],
+    ids=["tail call", "call before a tail call", "floats"],
 )
 def test_stress_leaves_enough_registers_for_a_call(body, target_named, read_case, findings):
     target, case = target_named("llvm:greedy"), read_case(f"function\nentry(a: i64):\n{body}")
