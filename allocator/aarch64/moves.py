@@ -74,12 +74,12 @@ class Mover:
         elif mnemonic == "ldr" and register < Q0:
             self._far_access(mnemonic, NAMES[type][register], f"x{register}", offset)
         else:
-            with self.temporary(register) as address:
-                self._far_access(mnemonic, NAMES[type][register], address, offset)
+            with self.temporary(register) as spare:
+                self._far_access(mnemonic, NAMES[type][register], spare, offset)
 
-    def _far_access(self, mnemonic: str, register: str, address: str, offset: int) -> None:
-        high, low = divmod(offset, 4096)
-        self.lines += f"add {address}, sp, #{high}, lsl #12", f"{mnemonic} {register}, [{address}, #{low}]"
+    def _far_access(self, mnemonic: str, register: str, spare: str, offset: int) -> None:
+        index = f"w{spare[1:]}"
+        self.lines += *move_immediate(index, offset), f"{mnemonic} {register}, [sp, {index}, uxtw]"
 
     def constant(self, register: Location, instruction: Instruction) -> None:
         op, type, bits = instruction.op, instruction.op.results[0], instruction.immediates[0]

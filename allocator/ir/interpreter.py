@@ -62,7 +62,7 @@ def interpret(
 ) -> Outcome:
     """Run a valid, expanded function. `observer` gets each block as it is left, with all values."""
     values: list[Any] = [0] * len(function.types)
-    for parameter, bits in zip(function.parameters, given.arguments, strict=True):
+    for parameter, bits in zip(function.blocks[0].parameters, given.arguments, strict=True):
         values[parameter] = datum_from_bits(bits, function.types[parameter])
     state = State(given.memory)
     read = values.__getitem__
@@ -79,22 +79,20 @@ def interpret(
             for instruction in instructions:
                 op = instruction.op
                 # Two operands or one, and one result, are by far the commonest.
-                if op.arity == 2 and not op.immediates:
+                if (arity := op.arity) == 2:
                     left, right = instruction.operands
                     values[instruction.results[0]] = op.meaning(values[left], values[right])
                     continue
-                if op.arity == 1:
-                    values[instruction.results[0]] = op.meaning(
-                        values[instruction.operands[0]], *instruction.immediates
-                    )
+                if arity == 1:
+                    values[instruction.results[0]] = op.meaning(values[instruction.operands[0]])
                     continue
                 _, results, operands, immediates, edges = instruction
-                if op.stateful:
-                    result = op.meaning(state, *map(read, operands), *immediates)
-                elif not operands and not op.variadic:
-                    result = op.meaning(*immediates)
-                elif not op.variadic:
-                    result = op.meaning(*map(read, operands), *immediates)
+                if not op.variadic:
+                    if len(operands) == 1:
+                        taken = (values[operands[0]], *immediates)
+                    else:
+                        taken = (*map(read, operands), *immediates) if operands else immediates
+                    result = op.meaning(state, *taken) if op.stateful else op.meaning(*taken)
                 elif op.family == "return":
                     result = values[operands[0]] if operands else None
                 else:
@@ -109,9 +107,9 @@ def interpret(
             observer(block, values)
         if not edges:
             return Outcome(None if result is None else bits_of(result), bytes(state.memory), state.calls, path, steps)
-        number = min(result, len(edges) - 1)
+        number = result if result < len(edges) else len(edges) - 1
         path.append((block, number))
         block, arguments = edges[number]
         if arguments:
-            for parameter, value in zip(blocks[block].parameters, list(map(read, arguments)), strict=True):
+            for parameter, value in zip(blocks[block].parameters, list(map(read, arguments))):  # noqa: B905 - slow
                 values[parameter] = value

@@ -52,14 +52,14 @@ class Op:
     plain: bool = field(init=False)
     """Whether all it asks for is any register for each operand, and for at most one result."""
     arity: int = field(init=False)
-    """How many operands it has, if it computes one result from them and at most one immediate; otherwise -1."""
+    """How many operands it has, if it computes one result from them alone; otherwise -1."""
     _hash: int = field(init=False)
 
     def __post_init__(self) -> None:
         self.family = self.name.partition(".")[0]
         unconstrained = Constraints((REGISTER,) * len(self.operands), (REGISTER,) * min(len(self.results), 1))
         self.plain = self.constraints == unconstrained and not self.variadic
-        pure = len(self.results) == 1 and len(self.immediates) < 2 and not (self.stateful or self.variadic)
+        pure = len(self.results) == 1 and not (self.immediates or self.stateful or self.variadic)
         self.arity = len(self.operands) if pure else -1
         self._hash = zlib.crc32(self.name.encode())
 

@@ -1,6 +1,6 @@
 """What a function asks of a machine, whichever allocator is used."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from regfuzz.allocator.ir.function import Function, Instruction
@@ -28,12 +28,15 @@ class Demand(NamedTuple):
     """Mask of the registers that ops name themselves, and which so cannot be reserved."""
 
 
-@lru_cache(maxsize=4096)
+_fixed = cache(fixed)
+
+
+@lru_cache(maxsize=8192)
 def _by_convention(op: Op, types: tuple[Type, ...], convention: Convention) -> Constraints:
     if op.family == "return":
         return Constraints(tuple(fixed(convention.result_location(type)) for type in types), ())
     locations, _ = convention.argument_locations(types[len(op.operands) :], OUTGOING)
-    operands = (*op.constraints.operands, *map(fixed, locations))
+    operands = (*op.constraints.operands, *map(_fixed, locations))
     results = tuple(fixed(convention.result_location(type)) for type in op.results)
     return Constraints(operands, results, (), convention.call_clobbers, convention.call_truncates)
 

@@ -26,6 +26,8 @@ _TAME_CLASSES = (
 _IS_TAME = [any(top << 21 & mask == bits for mask, bits in _TAME_CLASSES) for top in range(1 << 11)]
 """By a word's top 11 bits: it keeps stack discipline, and writes no register but the one in its low five bits."""
 _BRANCH_MASK, _BRANCH = 0x1C00_0000, 0x1400_0000
+_ZERO_EXTENDED_INDEX = 0x3820_4800
+"""A load or store at `[base, wN, uxtw]`, which cannot reach below its base."""
 _SYSTEM = 0xD400_0000
 _FLAG_SETTING_ADD = 0x3100_0000
 
@@ -42,8 +44,8 @@ def _known_harmless(reserved: int) -> set[int]:
     return set()
 
 
-def _keeps_stack_discipline(instruction: Decoded) -> bool:
-    if SP not in instruction.mentions:
+def _keeps_stack_discipline(word: int, instruction: Decoded) -> bool:
+    if SP not in instruction.mentions or word & 0x3B20_EC00 == _ZERO_EXTENDED_INDEX:
         return True
     if SP in instruction.writes:
         return instruction.step is not None and instruction.step % 16 == 0
@@ -82,7 +84,7 @@ def screen(code: bytes, reserved: int) -> Suspicions:
         if _is_suspect(word, watched, reserved) and (instruction := decode(word)):
             if any(reserved >> register & 1 for register in instruction.writes):
                 writers.add(word)
-            if not _keeps_stack_discipline(instruction):
+            if not _keeps_stack_discipline(word, instruction):
                 stack.add(word)
     harmless |= new - stack - writers
     return Suspicions(bool(stack), frozenset(writers))

@@ -197,7 +197,7 @@ class Body:
         elif len(targets) == 1:
             draft.terminator = Instruction(OPS["jump"])
         elif "switch" in self._names and (len(targets) > 2 or not writer.choose(16)):
-            index = writer.emit("andi.i32", (writer.peek(I32),), ((1 << (len(targets) - 1).bit_length()) - 1,))
+            index = writer.emit("andi.i32", (writer.peek_varying(I32),), ((1 << (len(targets) - 1).bit_length()) - 1,))
             draft.terminator = Instruction(OPS["switch"], (), (index,))
         else:
             draft.terminator = self._two_way()
@@ -208,15 +208,17 @@ class Body:
         writer = self._writer
         style, type = writer.choose(4), I32 if writer.pool[I32] and writer.choose(2) else I64
         if style > 1 and "branch" in self._names and writer.palette.compares:
-            if not writer.has_flags:
+            if not writer.has_flags or not (writer.flags_vary or writer.choose(4) == 0):
                 writer.compare()
             # Two arbitrary values are seldom equal, so the other conditions come more often.
             condition = writer.choose(len(CONDITIONS))
             return Instruction(OPS["branch"], (), (), (condition if condition > 1 else writer.choose(len(CONDITIONS)),))
         if style == 1 or f"tbz.{type}" not in self._names:
-            masked = writer.emit(f"andi.{type}", (writer.peek(type),), (1 << writer.choose(8),))
+            masked = writer.emit(f"andi.{type}", (writer.peek_varying(type),), (1 << writer.choose(8),))
             return Instruction(OPS[f"cbz.{type}"], (), (masked,))
-        return Instruction(OPS[f"tbz.{type}"], (), (writer.peek(type),), (writer.choose(32 if type is I32 else 64),))
+        return Instruction(
+            OPS[f"tbz.{type}"], (), (writer.peek_varying(type),), (writer.choose(32 if type is I32 else 64),)
+        )
 
     def _latch(self, number: int) -> Instruction:
         """The first edge goes back, with the header's own parameters permuted among new values."""

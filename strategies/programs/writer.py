@@ -15,6 +15,8 @@ Pool = list[list[Value]]
 """By type."""
 
 _CONVERSIONS = {I32: ("trunc",), F64: ("itof",), V128: ("splat",)}
+_DULL = frozenset({"udiv", "sdiv", "andi", "lshr", "ashr", "lshri", "shl", "shli", "popcount", "ftoi", "itof"})
+"""Op families whose results have few bits that vary."""
 _MIX = 0x9E3779B1
 _READS, _SETS = Flags.READS, Flags.SETS  # an enum's attributes are slow to read
 
@@ -27,8 +29,10 @@ class Writer:
         self.pool: Pool = [[] for _ in REGISTER_CLASS]
         self.pressure = [1, 1]
         """By register class, the size that the pool is steered towards."""
-        self.has_flags = False
+        self.has_flags = self.flags_vary = False
         self._choice = 0
+        self._steady: set[Value] = set()
+        """Values that are, or tend to be, the same for every input."""
 
     def new_value(self, type: Type) -> Value:
         self.types.append(type)
@@ -58,8 +62,11 @@ class Writer:
         self, op: Op, results: tuple[Value, ...], operands: tuple[Value, ...], immediates: tuple[int, ...]
     ) -> None:
         self.instructions.append(tuple.__new__(Instruction, (op, results, operands, immediates, ())))
+        if op.variadic or op.family in _DULL or self._steady.issuperset(operands):
+            self._steady.update(results)
         if op.flags > _READS:
             self.has_flags = op.flags is _SETS
+            self.flags_vary = not self._steady.issuperset(operands)
 
     def make(self, type: Type) -> Value:
         """A new value of this type, outside the pool: a converted integer if there is one, or else a constant."""
@@ -72,6 +79,11 @@ class Writer:
         """A value that stays in the pool."""
         values = self.pool[type]
         return values[self.choose(len(values))] if values else self.make(type)
+
+    def peek_varying(self, type: Type) -> Value:
+        """Like `peek`, but for a branch to test: if possible, a value that differs between inputs."""
+        values = [value for value in self.pool[type] if value not in self._steady]
+        return values[self.choose(len(values))] if values else self.peek(type)
 
     def deal(self, unused: Pool, parameter: Value) -> Value:
         """An argument for a block parameter: one of `unused`, which loses it, or else any value."""
@@ -130,7 +142,10 @@ class Writer:
     def compare(self) -> None:
         """Set the flags. The operands stay in the pool, since flags show little of a value."""
         op = self.palette.compares[self.choose(len(self.palette.compares))]
-        operands = tuple([self.peek(type) for type in op.operands])
+        operands: tuple[Value, ...] = (self.peek_varying(op.operands[0]),)
+        if len(op.operands) == 2:
+            other = self.peek(op.operands[1])
+            operands += (self.peek(op.operands[1]) if other in operands else other,)
         self.emit(op.name, operands, tuple([immediate(self.choose(), kind, op.operands[0]) for kind in op.immediates]))
 
     def fold(self) -> Value:
