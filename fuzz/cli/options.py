@@ -1,24 +1,38 @@
 """Options that several commands share."""
 
 import re
+import shlex
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from regfuzz.allocator.source import InputError
+
+if TYPE_CHECKING:
+    from regfuzz.fuzz.target import Options
+    from regfuzz.fuzz.targets.selection import Selection
+
 Command = Callable[..., Any]
+
+
+def seconds_of(duration: str) -> float:
+    match = re.fullmatch(r"(\d+\.?\d*|\.\d+) ?([smh]?)", duration.lower())
+    seconds = float(match[1]) * {"m": 60, "h": 3600}.get(match[2], 1) if match else 0
+    if not 0 < seconds <= 10**7:
+        raise InputError(f"'{duration}' is not a duration: write it like 90s, 10m or 8h")
+    return seconds
 
 
 class Duration(click.ParamType):  # type: ignore[type-arg]
     name = "duration"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
-        match = re.fullmatch(r"(\d+\.?\d*|\.\d+) ?([smh]?)", str(value).lower())
-        seconds = float(match[1]) * {"m": 60, "h": 3600}.get(match[2], 1) if match else 0
-        if not 0 < seconds <= 10**7:
-            self.fail(f"'{value}' is not a duration: write it like 90s, 10m or 8h", param, ctx)
-        return seconds
+        try:
+            return seconds_of(str(value))
+        except InputError as error:
+            self.fail(str(error), param, ctx)
 
 
 _TARGET_OPTIONS = {
@@ -62,6 +76,21 @@ def with_targets(command: Command) -> Command:
     for option in reversed([*_TARGET_OPTIONS.values(), *_JUDGING_OPTIONS]):
         decorated = option(decorated)
     return decorated
+
+
+def parse_targets(arguments: str) -> tuple["Selection", "Options"]:
+    """The same options, from a line of text."""
+
+    @click.command(add_help_option=False)
+    @with_targets
+    def parse(selection: "Selection", options: "Options") -> tuple["Selection", "Options"]:
+        return selection, options
+
+    try:
+        parsed: tuple[Selection, Options] = parse.main(shlex.split(arguments), "regfuzz", standalone_mode=False)
+    except (click.ClickException, ValueError) as error:
+        raise InputError(f"'{arguments}' gives no target, as '--allocator FILE.py:NAME' would: {error}") from None
+    return parsed
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object on standard output.")

@@ -42,3 +42,16 @@ def load_callable(option: str, reference: str) -> Any:
         own = [key for key, value in vars(module).items() if getattr(value, "__module__", None) == module.__name__]
         raise InputError(f"{source} has no function or class {name}; it defines {', '.join(own) or 'none'}")
     return getattr(module, name)
+
+
+def reference_to(value: object, *others: ModuleType) -> str:
+    """The reference by which another process can load a value, which its own module or one of `others` must name."""
+    own = sys.modules.get(getattr(value, "__module__", ""))
+    for module in filter(None, (own, *others)):
+        name = next((key for key, each in vars(module).items() if each is value), None)
+        if name is not None and (file := getattr(module, "__file__", None)):
+            path = Path(file)
+            if path.suffix != ".py" or path.with_name("__init__.py").exists():
+                return f"{module.__name__}:{name}"
+            return f"{path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path}:{name}"
+    raise InputError(f"{value!r} is run in another process, so it needs a name at the top level of a module")

@@ -1,0 +1,1 @@
+"""Targets in other processes, which speak JSON lines. docs/protocols.md describes them."""
