@@ -17,7 +17,7 @@ from regfuzz.fuzz.compilers.compiler import Compiler
 from regfuzz.fuzz.compilers.loading.compiled import Compiled
 from regfuzz.fuzz.compilers.spills import has_spills
 from regfuzz.fuzz.compilers.upstream.bundle import portable_command, write_bundle
-from regfuzz.fuzz.compilers.verdicts import judge
+from regfuzz.fuzz.compilers.verdicts import finding_of, judge
 from regfuzz.fuzz.finding import Finding, Found
 from regfuzz.fuzz.programs.family import PROGRAMS
 from regfuzz.fuzz.target import Options, Target
@@ -41,6 +41,16 @@ def _with_groups_up_to(limit: int | None, case: Case) -> Case:
         block._replace(instructions=tuple(map(limited, block.instructions))) for block in case.written.blocks
     )
     return case_of(case.written._replace(blocks=blocks), case.machine)
+
+
+def _judge_with_evidence(compiled: Compiled, case: Case) -> None:
+    """For wrong code that the compiler does not make again from this function alone."""
+    try:
+        judge(compiled, case)
+    except Found as found:
+        kind, message, cause, details = found.finding
+        evidence = "Compiled alone it passes. In one file with other functions, its code was:"
+        raise Found(kind, message, cause, (*details, evidence, *compiled.listing().splitlines())) from None
 
 
 class CompilerTarget(Target[Case]):
@@ -91,11 +101,16 @@ class CompilerTarget(Target[Case]):
         if options.checker_only:
             raise InputError(f"the target {self.name} shows no allocation, so the checker alone cannot judge it")
         # Each is used once, so that a second check shows whether the case also fails in a file of its own.
-        compiled = self._prepared.pop(case, None) or self._compile_alone(case, options)
-        if isinstance(compiled, Found):
-            raise compiled
+        prepared = self._prepared.pop(case, None)
+        if isinstance(prepared, Found):
+            raise prepared
+        compiled = prepared or self._compile_alone(case, options)
         self.tally[SPILLED] += has_spills(compiled.words)
-        judge(compiled, case, quickly=True)
+        if prepared is None:
+            judge(compiled, case, quickly=True)
+        elif finding_of(prepared, case):
+            judge(self._compile_alone(case, options), case, quickly=True)
+            _judge_with_evidence(prepared, case)
 
     def _examine(self, case: Case, options: Options) -> tuple[Finding | None, str]:
         """What is wrong, and the listing of the code, if there is any."""

@@ -18,7 +18,7 @@ _LINUX = Machine(reserved=0)
 _qemu = cache(Qemu)
 
 
-def _finding(compiled: Compiled, case: Case, executor: Emulator | None = None) -> Finding | None:
+def finding_of(compiled: Compiled, case: Case, executor: Emulator | None = None) -> Finding | None:
     try:
         check_code(compiled.image, replace(case, machine=_LINUX).with_outcomes(case.function, case.outcomes), executor)
     except Found as found:
@@ -32,7 +32,7 @@ def _second_opinion(compiled: Compiled, case: Case, first: Finding) -> str:
     if program is None:
         return "Not confirmed: qemu-aarch64 is not installed."
     try:
-        second = _finding(compiled, case, _qemu(program))
+        second = finding_of(compiled, case, _qemu(program))
     except ChildProcessError as error:
         return f"Not confirmed: qemu-user could not run the code; {error}"
     if second is None and first.kind in UNSEEN_KINDS:
@@ -51,7 +51,7 @@ def judge(compiled: Compiled, case: Case, *, quickly: bool = False) -> None:
 
     `quickly` does not wait for an endless loop to time out there.
     """
-    finding = _finding(compiled, case)
+    finding = finding_of(compiled, case)
     if finding is None:
         return
     kind, message, cause, details = finding

@@ -1,5 +1,6 @@
 """`--compiler`: usage errors, crashes, hangs, and damaged code."""
 
+import json
 import shlex
 import signal
 import subprocess
@@ -165,3 +166,21 @@ def test_one_slow_batch_is_no_hang(tmp_path, read_case, findings):
         shell(f'if grep -q subject1 "$1" && mkdir {tmp_path}/once; then sleep 600; fi; {LLC}'), "llvm"
     )
     assert findings(target, [read_case(INNOCENT.format(n)) for n in range(2)], Options(timeout=2)) == {}
+
+
+def test_code_that_is_wrong_only_in_a_batch_is_kept(damaged_llc, read_case, findings):
+    target = damaged_llc(r"/^subject1:/,$s/\tadd\t/\tsub\t/")
+    found = findings(target, [read_case(INNOCENT.format(n)) for n in (5, 6)])
+    assert list(found) == [1]
+    assert "sub x0, x0, #6" in found[1].details[-2]
+
+
+def test_a_campaign_catches_one_lost_reload_within_a_minute(damaged_llc, tmp_path):
+    command = shlex.join(damaged_llc(once(r"ldr\t.*Reload", "d")).compiler.command((), "{input}", "{output}"))
+    options = ["--format", "llvm", "--time", "60s", "--seed", "1", "--jobs", "1", "--exitfirst", "--json"]
+    regfuzz = Path(sys.executable).with_name("regfuzz")
+    ended = subprocess.run([regfuzz, "run", "--compiler", command, *options], cwd=tmp_path, capture_output=True)
+    assert ended.returncode == 1, ended.stderr
+    finding = json.loads(ended.stdout)["findings"][0]
+    assert finding["instructions"] <= 25
+    assert (tmp_path / finding["reproducer"]).with_suffix(".upstream").joinpath("driver.c").exists()
