@@ -24,12 +24,16 @@ def publish_deadline(shared: MutableSequence[float]) -> None:
     _deadline = shared
 
 
-class _TimeIsUp(BaseException):
+class TimeIsUp(BaseException):
     """Not an Exception, so that a broad `except` in the code under test lets it through."""
 
 
 def _interrupt(_signal: int, _frame: FrameType | None) -> None:
-    raise _TimeIsUp
+    raise TimeIsUp
+
+
+def _format_frames(frames: list[traceback.FrameSummary]) -> list[str]:
+    return [f"  {frame.filename}:{frame.lineno} in {frame.name}: {frame.line}" for frame in frames[-8:]]
 
 
 def crash_of(what: str, error: BaseException) -> Found:
@@ -39,7 +43,7 @@ def crash_of(what: str, error: BaseException) -> Found:
     where = frames[-1:] if not isinstance(error, RecursionError) else []
     cause = " ".join([type(error).__name__, *(f"in {Path(frame.filename).name}:{frame.name}" for frame in where)])
     summary = traceback.format_exception_only(error)[0].strip().splitlines()[0]
-    lines = "".join(traceback.format_list(frames[-8:])).splitlines()
+    lines = _format_frames(frames[1:] or frames)
     return Found("crash", f"{what} raised {summary[:300]}", cause, ("Traceback, most recent call last:", *lines))
 
 
@@ -66,8 +70,8 @@ class under_test:
             signal.setitimer(signal.ITIMER_REAL, *self._timer)
             signal.signal(signal.SIGALRM, self._handler)
         _deadline[0] = 0.0
-        if isinstance(error, _TimeIsUp):
-            lines = "".join(traceback.format_list(traceback.extract_tb(trace)[:-1][-8:])).splitlines()
+        if isinstance(error, TimeIsUp):
+            lines = _format_frames(traceback.extract_tb(trace)[1:-1])
             message = f"{self._what} did not finish within {self._timeout:g} s"
             raise Found("hang", message, self._what, ("It was stopped at:", *lines)) from None
         if isinstance(error, Exception | SystemExit) and not isinstance(error, Found):

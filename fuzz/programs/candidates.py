@@ -100,6 +100,9 @@ def simpler_branches(case: Case, number: int) -> Iterator[Case]:
         yield _written(case, pruned(with_instruction(function, position, surgery.returning(result))))
     for edge in dict.fromkeys(old.edges if len(old.edges) > 1 else ()):
         yield _written(case, pruned(with_instruction(function, position, Instruction(OPS["jump"], edges=(edge,)))))
+    if len(old.edges) == 2:  # a loop or a join may matter where the way out does not
+        for edge in old.edges:
+            yield _written(case, pruned(with_instruction(function, position, old._replace(edges=(edge, edge)))))
     for drop in range(len(old.edges) if len(old.edges) > 2 else 0):
         fewer = old._replace(edges=(*old.edges[:drop], *old.edges[drop + 1 :]))
         yield _written(case, pruned(with_instruction(function, position, fewer)))
@@ -187,6 +190,13 @@ def simpler_instructions(case: Case, position: Position) -> Iterator[Case]:
         fitting = [value for value in old.operands if op.variadic or types[value] in op.operands]
         operands = fitting[1:] if op.variadic else (fitting * 2)[: len(op.operands)]
         yield _changed(case, position, op=op, operands=tuple(operands), immediates=(1,) * len(op.immediates))
+    if len(old.results) > 1 and (add := OPS.get(f"add.{types[old.results[0]]}")):
+        kept, dropped = old.results
+        single = Instruction(add, (kept,), old.operands)
+        for stand_in in kept, *old.operands:
+            yield _written(
+                case, surgery.substituted(with_instruction(case.written, position, single), {dropped: stand_in})
+            )
     if old.op.variadic and old.op.family != "return":
         fixed = len(old.op.operands)
         for length in dict.fromkeys([len(old.operands) - fixed, (len(old.operands) - fixed) // 2, 1]):

@@ -30,7 +30,7 @@ def _cost(case: Case) -> tuple[int, ...]:
     plain = [candidates.plain_argument(type, n) for n, type in enumerate(function.parameter_types)]
     return (
         len(instructions),
-        expanded_size(function),
+        sum(i.immediates[0] for i in instructions if i.op.family == "spread"),
         sum(len(block.parameters) + len(block.edges) for block in function.blocks),
         sum(len(i.operands) + len(i.results) for i in instructions if i.op.variadic),
         len(machine.integers) + len(machine.vectors),

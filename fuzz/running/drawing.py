@@ -77,10 +77,10 @@ def shrink_in_batch(strategy: SearchStrategy[Case], seed: int, index: int, fails
         seen += 1
         if seen == index + 1:
             deadline = time.process_time() + _SHRINK_SECONDS
-            raise _Fails
-        if seen > index and (time.process_time() > deadline or seen > index + _SHRINK_CALLS):
+        elif seen > index and (time.process_time() > deadline or seen > index + _SHRINK_CALLS):
             raise _Enough
-        if seen > index and fails(case):
+        # Hypothesis takes failures from two different lines for two bugs.
+        if seen == index + 1 or (seen > index and fails(case)):
             raise _Fails
 
     _explore(strategy, seed, visit)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from regfuzz.allocator.scratch.history import Action
 from regfuzz.fuzz.finding import Found
-from regfuzz.fuzz.guard import _TimeIsUp, crash_of
+from regfuzz.fuzz.guard import TimeIsUp, crash_of
 
 PoolFactory = Callable[[Sequence[str]], Any]
 
@@ -32,7 +32,7 @@ def attempt(function: Callable[..., Any], *arguments: Any, **options: Any) -> Re
     """Call something that is allowed to raise whatever it likes."""
     try:
         return Result(function(*arguments, **options), None)
-    except (KeyboardInterrupt, _TimeIsUp):
+    except (KeyboardInterrupt, TimeIsUp):
         raise
     except BaseException as error:
         return Result(None, error)

@@ -195,8 +195,8 @@ FAULTS = [
         "R30",
         "linear-scan",
         _RELAXATION,
-        "if branch is None or reaches(",
-        'if branch is None or line.startswith("cb") or reaches(',
+        "if branch is not None and not",
+        'if branch is not None and not line.startswith("cb") and not',
         "cbz and cbnz are never relaxed.",
     ),
     Fault(
@@ -204,8 +204,8 @@ FAULTS = [
         "R29",
         "linear-scan",
         _RELAXATION,
-        "labels[branch[1]] - offset)",
-        "labels[branch[1]] - offset - 4)",
+        "offsets[index])",
+        "offsets[index + 1])",
         "A branch's distance is measured from the instruction after it.",
     ),
     Fault(

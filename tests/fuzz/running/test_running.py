@@ -1,0 +1,39 @@
+import math
+import random
+
+from hypothesis import strategies as st
+
+from regfuzz.fuzz.running.drawing import draw_batch, shrink_in_batch
+from regfuzz.fuzz.running.messages import TargetInfo
+from regfuzz.fuzz.running.schedule import Schedule
+from regfuzz.fuzz.running.summary import EXACTLY_COUNTED, DistinctCount
+
+TAPES = st.binary(min_size=16, max_size=16)
+
+
+def test_a_batch_depends_on_its_seed_alone():
+    assert draw_batch(TAPES, 1, 30)[:10] == draw_batch(TAPES, 1, 10) != draw_batch(TAPES, 2, 10)
+
+
+def test_hypothesis_shrinks_the_case_that_failed():
+    failing = draw_batch(TAPES, 1, 20)[17]
+    offered = []
+    shrink_in_batch(TAPES, 1, 17, lambda tape: offered.append(tape) or max(tape) == max(failing))
+    assert offered[0] <= failing
+    assert min(tape for tape in offered if max(tape) == max(failing)) < failing
+
+
+def test_the_cases_are_shared_among_the_targets():
+    schedule = Schedule([TargetInfo(name, "program", 100) for name in "abc"], 1, None, 1000, math.inf)
+    batches = list(iter(schedule.next_batch, None))
+    assert [sum(batch.length for batch in batches if batch.target == n) for n in range(3)] == [334, 333, 333]
+    assert len({batch.seed for batch in batches}) == len(batches)
+
+
+def test_distinct_cases_are_counted_exactly_and_then_closely():
+    chance, count = random.Random(1), DistinctCount()
+    hashes = [chance.getrandbits(64) for _ in range(EXACTLY_COUNTED + 100_000)]
+    count.add(hashes[:1000] * 2)
+    assert int(count) == 1000
+    count.add(hashes)
+    assert abs(int(count) / len(hashes) - 1) < 0.01
