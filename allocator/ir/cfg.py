@@ -106,6 +106,7 @@ def find_loops(successors: Graph) -> Loops:
         waiting = [block for block in predecessors[header] if rank[block] >= rank[header]]
         if waiting:
             innermost[header], outer[header] = header, -1
+        entries = set()
         while waiting:
             block = representative(waiting.pop())
             if rank[block] > rank[header]:
@@ -115,6 +116,9 @@ def find_loops(successors: Graph) -> Loops:
                 else:
                     innermost[block] = header
                 waiting += predecessors[block]
+            elif block != header:  # it enters the loop, perhaps from the side, so it may belong to one further out
+                entries.add(block)
+        predecessors[header] += entries
     depth = [0] * len(successors)
     for block in order:
         around = outer.get(block, innermost[block])

@@ -72,7 +72,7 @@ def machine_from_fields(fields: Mapping[str, Sequence[str]]) -> Machine:
     """Raises ValueError. What is left out is as on the default machine, less the registers that have another role."""
     name = " ".join(fields.get("convention", ["aapcs64"]))
     if name not in CONVENTIONS:
-        raise ValueError(f"'{name}' is not a convention: expected one of {', '.join(CONVENTIONS)}")
+        raise ValueError(f"'{name[:40]}' is not a convention: expected one of {', '.join(CONVENTIONS)}")
     convention = CONVENTIONS[name]
     given = {key: _registers(fields[key]) for key in _REGISTER_KEYS if key in fields}
     if "callee-saved" in given:

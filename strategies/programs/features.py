@@ -4,7 +4,7 @@ from collections.abc import Collection
 from functools import cache
 
 from regfuzz.allocator.ir.op import Op
-from regfuzz.allocator.ir.types import F64, I32, V128
+from regfuzz.allocator.ir.types import DATA_TYPES, F64, I32, I64, PTR, V128
 from regfuzz.allocator.source import InputError
 
 FEATURES = {
@@ -36,6 +36,14 @@ FEATURES = {
 
 ALL_FEATURES = frozenset(FEATURES)
 
+ESSENTIAL_OPS = frozenset(
+    {"return", "jump", "lshri.i64", "not.i64", "tbz.i64"}
+    | {f"{family}.{type}" for family in ("const", "add", "sub") for type in DATA_TYPES}
+    | {f"{family}.{type}" for family in ("andi", "cbz") for type in (I32, I64)}
+    | {"addi.i64", "copy.i64", "copy.v128", "ftoi"}
+)
+"""What holds a program together. These may appear, features permitting, even if a caller names other ops."""
+
 _TYPE_FEATURES = {I32: "i32", F64: "floats", V128: "vectors"}
 _RULE_FEATURES = {"ANYWHERE": "slot-operands", "EARLY": "early-clobber"}
 
@@ -48,7 +56,7 @@ def features_of_op(op: Op) -> frozenset[str]:
         needed.add("temporaries")
     if op.flags and op.edges is not None and op.immediates and not op.variadic:
         needed.add("flags")
-    if "indirect" in op.family:
+    if PTR in op.operands + op.results:
         needed.add("indirect-calls")
     return frozenset(needed - {""})
 

@@ -42,7 +42,6 @@ class _Group(NamedTuple):
     """Ops that are always on or off together."""
 
     features: int
-    has_pointers: bool
     names: frozenset[str]
     ordinary: tuple[Op, ...]
     compares: tuple[Op, ...]
@@ -55,18 +54,21 @@ def _weight(op: Op) -> int:
 
 @lru_cache(maxsize=256)
 def _candidates(unfit: frozenset[Demand], ops: frozenset[str] | None) -> list[_Group]:
-    groups: dict[tuple[int, bool], list[Op]] = {}
+    groups: dict[int, list[Op]] = {}
+    allowed = OPS.keys() if ops is None else ops | {"add.i64"}  # a block has to be filled with something
+    # A pointer needs an op to make it and one to use it up.
+    pointers = "callee" in allowed and "call_indirect" in allowed
     for op, features, demand in _ENTRIES:
-        if demand not in unfit and (ops is None or op.name in ops):
-            groups.setdefault((features, PTR in op.operands + op.results), []).append(op)
+        if demand not in unfit and op.name in allowed and (pointers or PTR not in op.operands + op.results):
+            groups.setdefault(features, []).append(op)
     return [
         _Group(
-            *key,
+            features,
             frozenset([op.name for op in group]),
             tuple([op for op in group for _ in range(_weight(op))]),
             tuple([op for op in group if op.flags is Flags.SETS]),
         )
-        for key, group in groups.items()
+        for features, group in groups.items()
     ]
 
 
@@ -84,8 +86,9 @@ def palette_for(machine: Machine, features: frozenset[str], ops: frozenset[str] 
             types.append(type)
         else:
             off |= FEATURE_BITS[feature]
+    if off & FEATURE_BITS["slot-operands"]:  # every op that uses a pointer up has such an operand
+        off |= FEATURE_BITS["indirect-calls"]
     chosen = [group for group in candidates if not group.features & off]
     names = frozenset().union(*[group.names for group in chosen])
-    with_pointers = "call_indirect" in names
-    ordinary = chain(*[group.ordinary for group in chosen if with_pointers or not group.has_pointers])
+    ordinary = chain(*[group.ordinary for group in chosen])
     return Palette(tuple(types), names, tuple(ordinary), tuple(chain(*[group.compares for group in chosen])))

@@ -88,7 +88,7 @@ def cases(
 ) -> st.SearchStrategy[Case]:
     """A program, a machine that it fits, and inputs, in one draw.
 
-    `ops` names the ops that may be used, besides the few that every program needs. `machine` fixes the machine.
+    `ops` names the ops that may be used, besides `features.ESSENTIAL_OPS`. `machine` fixes the machine.
     `run_inputs=False` saves the time of choosing inputs, for cases that will not be run.
     """
     request = _request(registers, size, features, ops, machine)

@@ -91,8 +91,6 @@ class Dataflow:
                 arriving = dict(state) if len(edges) > 1 else state
                 self.apply_edits(arriving, edits)
                 self.enter(arriving, edge)
-                if self._crowded:
-                    self._drop_dead(arriving, edge.target, 0)
                 known = entries.get(edge.target)
                 if known is not None:
                     arriving = _meet(known, arriving)
@@ -106,7 +104,10 @@ class Dataflow:
     def _liveness(self) -> Liveness:
         return Liveness(self.function)
 
-    def _drop_dead(self, state: State, block: int, index: int) -> None:
+    def drop_dead(self, state: State, block: int, index: int) -> None:
+        """Thin out crowded locations, just before the given instruction."""
+        if not self._crowded:
+            return
         self._crowded = False
         for location, values in state.items():
             if len(values) > _CROWD:
@@ -124,7 +125,7 @@ class Dataflow:
                     raise Missing(number, index, value, locations[position])
                 position += 1  # noqa: SIM113 - the hottest loop of the checker
             if self._crowded:
-                self._drop_dead(state, number, index)
+                self.drop_dead(state, number, index)
             self.execute(state, instruction, placement)
         return state
 
@@ -223,6 +224,7 @@ class Dataflow:
                 state[location] = arrived
                 if len(arrived) > _CROWD:
                     self._crowded = True
+        self.drop_dead(state, edge.target, 0)
 
 
 def _meet(known: State, arriving: State) -> State:

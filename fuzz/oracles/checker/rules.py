@@ -38,7 +38,8 @@ _SOLE_CLASS = {name: _sole_class(op) for name, op in OPS.items()}
 
 
 def _check_slots(allocation: Allocation) -> None:
-    for number, (offset, size) in enumerate(allocation.slots):
+    for number, slot in enumerate(allocation.slots):
+        offset, size = slot.offset, slot.size
         if size <= 0 or not 0 <= offset <= MAX_SPILL_BYTES - size:
             raise Found(
                 "bad-slot", f"slot{number} has {size} bytes at offset {offset}, outside the spill area", "range"
