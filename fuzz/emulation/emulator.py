@@ -28,6 +28,7 @@ _LOADS_PER_ENGINE = 1000
 """An engine's memory grows with each piece of code that it translates, so it is replaced now and then."""
 _CONTROL = struct.Struct("<4Q")
 _WORD = struct.Struct("<Q")
+_PROBES = ("str wzr,", "str xzr,", "ldr wzr,", "ldr xzr,")
 _STACK_JUNK = layout.junk("stack", 1 << 16)
 
 
@@ -277,7 +278,9 @@ class Emulator:
         if instruction.base == SP and sp % 16:
             self._stop("sp-misaligned", f"{self._instruction()} runs with SP at {sp % 16} modulo 16", "access")
         pushed = min(instruction.step or 0, 0) if instruction.base == SP else 0
-        if address < sp + pushed - self._machine.convention.red_zone:
+        # A stack probe touches whole pages ahead of SP with the zero register, and keeps nothing there.
+        probe = instruction.text.startswith(_PROBES) and (sp - address) % 4096 == 0
+        if address < sp + pushed - self._machine.convention.red_zone and not probe:
             self._stop("below-sp", f"{self._instruction()} accesses memory {sp - address} bytes below SP")
 
     def _on_reserved_write(self) -> None:

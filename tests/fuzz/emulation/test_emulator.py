@@ -32,6 +32,7 @@ def run(text, arguments=None, machine=None, **options):
         ("sp-misaligned", "str x0, [sp, #-8]!; ldr x0, [sp], #8; ret"),
         ("sp-misaligned", f"{PUSH}; sub sp, sp, #8; bl ext0; add sp, sp, #8; {POP}; ret"),
         ("below-sp", "str x0, [sp, #-8]; ret"),
+        ("below-sp", "mov x1, #-4096; str xzr, [sp, x1]; ldr x0, [sp, x1]; ret"),
         ("below-sp", "mov x1, #-8; ldr x0, [sp, x1]; ret"),
         ("below-sp", "sub sp, sp, #16; mov x1, sp; add sp, sp, #16; ldr x0, [x1]; ret"),
         ("caller-frame-access", "ldr x0, [sp]; ret"),
@@ -61,6 +62,7 @@ def test_each_breach_is_its_own_kind(kind, text):
         "stp x29, x30, [sp, #-32]!; mov x29, sp; str x0, [x29, #16]; ldp x29, x30, [sp], #32; ret",
         "b .over; mov x18, #0; .over:; ret",
         "b ext1",
+        "mov x1, #-8192; str wzr, [sp, x1]; ret",
     ],
 )
 def test_legal_code_raises_no_alarm(text):
