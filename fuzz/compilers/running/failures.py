@@ -9,7 +9,7 @@ _MOST_LINES = 40
 _HEADLINES = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
-        r"bad machine code: .*",
+        r"bad machine code: [^*\n]*",
         r"internal compiler error: .*",
         r"assertion .*failed.*|UNREACHABLE executed.*",
         r"panicked at .*\n.*|panic: .*",
@@ -17,6 +17,7 @@ _HEADLINES = [
     )
 ]
 """What names the cause in a log, most telling first."""
+_PASS = re.compile(r"during \w+ pass: (\w+)|Running pass '([^'\n]*)' on function|^# After (.*)", re.MULTILINE)
 _PARTICULARS = re.compile(r"(?<![\w.])/\S*/|\b0x[0-9a-f]+\b|\bext\d_\w+|\d+")
 
 
@@ -34,4 +35,6 @@ def failure_of(ending: Ending, timeout: float) -> Found:
     headline = " ".join(headline.split())[:200]
     what = str(ending) if ending.status else "wrote no output"
     cause = _PARTICULARS.sub("_", headline)[:100] or what
+    # Two segmentation faults differ in nothing else.
+    cause += "".join(f" in {''.join(names)}" for names in _PASS.findall(ending.log)[-1:])
     return Found("crash", f"the compiler {what}{f': {headline}' * bool(headline)}", cause, details_of(ending))

@@ -13,6 +13,8 @@ import pytest
 from hypothesis import Phase, given, seed, settings
 
 from regfuzz.allocator.source import InputError
+from regfuzz.fuzz.compilers.running.failures import failure_of
+from regfuzz.fuzz.compilers.running.processes import Ending
 from regfuzz.fuzz.target import Options
 from regfuzz.fuzz.targets.compilers import command_target
 
@@ -101,6 +103,8 @@ def test_a_hang_is_a_finding_and_leaves_no_process(tmp_path, read_case, findings
 def test_nothing_outlives_a_killed_worker(tmp_path):
     program = f"""
 from regfuzz.allocator.source import significant_lines
+from regfuzz.fuzz.compilers.running.failures import failure_of
+from regfuzz.fuzz.compilers.running.processes import Ending
 from regfuzz.fuzz.target import Options
 from regfuzz.fuzz.targets.compilers import command_target
 target = command_target({hanging(tmp_path)!r}, "llvm")
@@ -184,3 +188,10 @@ def test_a_campaign_catches_one_lost_reload_within_a_minute(damaged_llc, tmp_pat
     finding = json.loads(ended.stdout)["findings"][0]
     assert finding["instructions"] <= 25
     assert (tmp_path / finding["reproducer"]).with_suffix(".upstream").joinpath("driver.c").exists()
+
+
+def test_crashes_in_different_passes_are_different_findings():
+    logs = [
+        f"during RTL pass: {name}\ncase.c:1:1: internal compiler error: Segmentation fault" for name in ("ira", "cse")
+    ]
+    assert [failure_of(Ending(1, log), 10).finding.cause[-12:] for log in logs] == ["fault in ira", "fault in cse"]
