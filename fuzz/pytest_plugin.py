@@ -68,7 +68,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     """xdist gives neighbouring tests to one worker, so the shards of a test are moved apart."""
-    if (count := _shards(config)) == 1:
+    if _shards(config) == 1:
         return
     by_shard: dict[object, list[pytest.Item]] = {}
     for item in items:

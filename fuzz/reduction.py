@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Generic
 
@@ -67,6 +68,8 @@ class Reduction(Generic[Case]):
             with suppress(_OutOfTime):
                 first(self.offer)
                 self.target.family.reduce(self.case, self.offer)
+                if self.finding.kind not in ("hang", "crash"):
+                    self._demonstrate()
         except KeyboardInterrupt:
             self.save("Not fully reduced.")
             raise
@@ -75,6 +78,13 @@ class Reduction(Generic[Case]):
         else:
             self.case, self.finding = self._original
         self.finish()
+
+    def _demonstrate(self) -> None:
+        def first() -> list[Case]:
+            return list(islice(self.target.demonstrations(self.case, self._options), 5))
+
+        with suppress(Found):
+            any(map(self.offer, isolated(first) if self._options.isolate else first()))
 
     def finish(self, *notes: str) -> None:
         """Write the reproducer with all that the target can say about it."""

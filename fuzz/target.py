@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -63,6 +63,10 @@ class Target(ABC, Generic[Case]):
 
     def prepare(self, cases: Sequence[Case], options: Options) -> None:
         """Called with a batch before its cases are checked, for targets that save work by taking many at once."""
+
+    def demonstrations(self, case: Case, options: Options) -> Iterable[Case]:
+        """Variants of a reduced case, no longer than it, that would make a more telling reproducer."""
+        return ()
 
     def explain(self, case: Case, options: Options) -> list[str]:
         """Comment lines for the reproducer of a failing case, beyond the finding's own. It may be slow."""

@@ -43,11 +43,14 @@ def call_trees(
     controls: Collection[str] = CONTROLS,
     macros: Macros = MACROS,
     needs: Needs = macro_needs,
+    scratch: tuple[str, ...] | None = None,
+    vectors: bool = True,
 ) -> st.SearchStrategy[CallTree]:
     """Valid trees of about `size` steps, for a pool of `registers` per class. By default both vary.
 
     They use the given `controls` and `macros`, and always set, mov, add and vadd, which must borrow nothing.
-    By `needs`, a few ask for more than their pool has.
+    By `needs`, a few ask for more than their pool has. `scratch` fixes the pool. Without `vectors` no temporary is
+    a vector, and vadd is not needed.
     """
     if size is not None and size < 1:
         raise ValueError(f"size must be at least 1, not {size}")
@@ -55,7 +58,7 @@ def call_trees(
         raise ValueError(f"registers must be at least 1, not {registers}")
     if unknown := set(controls) - set(CONTROLS):
         raise ValueError(f"unknown control {min(unknown)!r}: expected some of {', '.join(CONTROLS)}")
-    return tapes(256, lambda tape: _Builder(tape, registers, controls, macros, needs).tree(size))
+    return tapes(256, lambda tape: _Builder(tape, registers, controls, macros, needs, vectors).tree(size, scratch))
 
 
 class _Scope(NamedTuple):
@@ -74,10 +77,17 @@ class _Builder:
     """Decodes a tape. Between steps, a temporary that holds a value keeps one, so that every loop is valid."""
 
     def __init__(
-        self, tape: bytes, registers: int | None, controls: Collection[str], macros: Macros, needs: Needs
+        self,
+        tape: bytes,
+        registers: int | None,
+        controls: Collection[str],
+        macros: Macros,
+        needs: Needs,
+        has_vectors: bool,
     ) -> None:
         self._byte: Callable[[], int] = endless(tape).__next__
         self._macros, self._needs, self._allowed = {**MACROS, **macros}, needs, controls
+        self._has_vectors = has_vectors
         integers = registers or self._pick((2, 1, 2, 3, 3, 4, 4, 5, 5, 6, 8, 16))
         vectors = registers or self._pick((1, 2, 2, 3, 4))
         self._tree = CallTree(
@@ -105,7 +115,9 @@ class _Builder:
         """Whether a `fail` is still to be placed."""
         self._temporaries = self._count = 0
 
-    def tree(self, size: int | None) -> CallTree:
+    def tree(self, size: int | None, scratch: tuple[str, ...] | None) -> CallTree:
+        if scratch is not None:
+            self._tree = self._tree._replace(scratch=scratch)
         size = min(size or self._pick((4, 8, 12, 16, 24, 40)), MAX_STEPS - 200)
         vectors = sum(map(is_vector, self._tree.scratch))
         steps = self._steps(_Scope(INTEGERS + VECTORS, (len(self._tree.scratch) - vectors, vectors)), size)
@@ -292,9 +304,11 @@ class _Builder:
         return self._loan(inner, budget) if op == "lend" else self._save(inner, budget)
 
     def _declaration(self, op: str, scope: _Scope, inner: _Scope, budget: int) -> Steps:
-        vector = op != "loop" and self._chance(64)
+        vector = op != "loop" and self._chance(64) and self._has_vectors
         rounds = self._pick((2, 1, 3))
         if not self._fits(scope, (not vector, vector), "scope") or (op == "claim" and self._held(scope, vector)):
+            return ()
+        if op == "claim" and vector not in map(is_vector, self._tree.scratch):
             return ()
         name = f"{'tu'[vector]}{self._temporaries}"
         self._temporaries += 1
@@ -342,7 +356,7 @@ class _Builder:
         return (Step("lend", kept, self._steps(inner._replace(names=names), budget)),)
 
     def _save(self, inner: _Scope, budget: int) -> Steps:
-        vector = self._chance(64)
+        vector = self._chance(64) and self._has_vectors
         names = self._names(inner, vector)
         own = [name for name in names if not is_temporary(name)]
         victims = own if len(own) > 2 else []

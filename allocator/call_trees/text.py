@@ -2,7 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 
-from regfuzz.allocator.call_trees.macros import MACROS, WORD, Macros
+from regfuzz.allocator.call_trees.macros import (
+    IN,
+    IN_OUT,
+    MACROS,
+    OUT,
+    SLOT_IN,
+    SLOT_OUT,
+    SPARE,
+    VECTOR_IN,
+    VECTOR_OUT,
+    WORD,
+    Kind,
+    Macros,
+)
 from regfuzz.allocator.call_trees.tree import (
     CONTROLS,
     FEATURES,
@@ -23,6 +36,35 @@ from regfuzz.allocator.source import Line
 
 MAX_INPUTS = 64
 
+KINDS = {
+    "in": IN,
+    "out": OUT,
+    "in-out": IN_OUT,
+    "spare": SPARE,
+    "vector-in": VECTOR_IN,
+    "vector-out": VECTOR_OUT,
+    "slot-in": SLOT_IN,
+    "slot-out": SLOT_OUT,
+}
+"""The operands on a `macro` line, besides ranges of numbers such as 0..63."""
+_WORDS = {kind: word for word, kind in KINDS.items()}
+RESERVED_WORDS = frozenset(
+    [
+        *CONTROLS,
+        *MACROS,
+        "scratch",
+        "features",
+        "distance",
+        "input",
+        "macro",
+        "regfuzz",
+        "target",
+        "via",
+        "case",
+        "finding",
+    ]
+)
+
 
 def write_tree(tree: CallTree) -> str:
     lines = [" ".join(["scratch", *tree.scratch])]
@@ -30,6 +72,9 @@ def write_tree(tree: CallTree) -> str:
         lines.append(" ".join(["features", *tree.features]))
     if tree.distance:
         lines.append(f"distance {tree.distance:#x}")
+    for name, kinds in tree.declared:
+        words = (_WORDS.get(kind) or f"{kind.lowest}..{kind.highest:#x}" for kind in kinds)
+        lines.append(f"macro {name} {', '.join(words)}".rstrip())
     if tree.inputs != ((),):
         lines += [" ".join(["input", *(f"{name}={value:#x}" for name, value in given)]) for given in tree.inputs]
     return "\n".join([*lines, *_write_steps(tree.steps, ""), ""])
@@ -61,6 +106,8 @@ def read_tree(lines: Sequence[Line], macros: Macros = MACROS) -> CallTree:
             inputs.append(_read_input(line))
             if len(inputs) > MAX_INPUTS:
                 raise line.error(f"a tree has at most {MAX_INPUTS} inputs")
+        elif line.keyword == "macro":
+            tree = _with_macro(tree, line)
         elif line.keyword in ("scratch", "features", "distance"):
             settings.add(line.keyword)
             tree = _with_setting(tree, line)
@@ -73,6 +120,20 @@ def read_tree(lines: Sequence[Line], macros: Macros = MACROS) -> CallTree:
     except InvalidTree as error:
         raise step_lines[error.number - 1].error(error.cause) from None
     return tree
+
+
+def _with_macro(tree: CallTree, line: Line) -> CallTree:
+    name, *words = line.words or [""]
+    if not name.isidentifier() or name in RESERVED_WORDS or name in dict(tree.declared):
+        raise line.error(f"'{name[:40]}' is not a new name for a macro")
+    kinds = []
+    for word in words:
+        lowest, dots, highest = word.partition("..")
+        if word not in KINDS and not dots:
+            raise line.error(f"expected {', '.join(KINDS)} or a range such as 0..63, got '{word[:40]}'")
+        bounds = [line.integer(bound, 0, WORD) for bound in (lowest, highest) if dots]
+        kinds.append(Kind("number", lowest=bounds[0], highest=bounds[1]) if dots else KINDS[word])
+    return tree._replace(declared=(*tree.declared, (name, tuple(kinds))))
 
 
 def _with_setting(tree: CallTree, line: Line) -> CallTree:

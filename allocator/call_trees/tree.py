@@ -7,6 +7,8 @@ A tree is one function. Its state is x0 to x3, q0 to q3, four stack arguments an
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from regfuzz.allocator.call_trees.macros import Kind
+
 INTEGERS = ("x0", "x1", "x2", "x3")
 VECTORS = ("q0", "q1", "q2", "q3")
 SLOTS = ("in0", "in1", "in2", "in3")
@@ -54,6 +56,8 @@ class CallTree(NamedTuple):
     features: tuple[str, ...] = ()
     distance: int = 0
     inputs: tuple[Input, ...] = ((),)
+    declared: tuple[tuple[str, tuple[Kind, ...]], ...] = ()
+    """The names and operands of the user's own macros. Their meanings are the target's to give."""
 
 
 CONTROLS = {

@@ -57,7 +57,7 @@ class _Validator:
 
     def __init__(self, tree: CallTree, macros: Macros) -> None:
         self._tree = tree
-        self._macros = macros
+        self._kinds = {name: macro.operands for name, macro in macros.items()} | dict(tree.declared)
         self._number = 0
         self._executed = 0
         self._released: set[str | int] = set()
@@ -79,8 +79,8 @@ class _Validator:
             if step.op in CONTROLS:
                 defined = self._control(step, scope, defined)
             else:
-                self._require(step.op in self._macros, f"unknown step '{step.op[:40]}'")
-                defined = self._operands(step, self._macros[step.op].operands, scope, defined)
+                self._require(step.op in self._kinds, f"unknown step '{step.op[:40]}'")
+                defined = self._operands(step, self._kinds[step.op], scope, defined)
         return defined
 
     def _count(self, step: Step, count: int) -> None:

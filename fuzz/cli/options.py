@@ -41,10 +41,19 @@ _TARGET_OPTIONS = {
     ),
     "allocator": click.option("--allocator", metavar="FILE.py:NAME", help="An allocator of your own."),
     "pool": click.option("--pool", metavar="FILE.py:NAME", help="A scratch pool of your own."),
-    "compiler": click.option("--compiler", metavar="'CMD {input} {output}'", help="A compiler; needs --format."),
-    "format": click.option(
-        "--format", type=click.Choice(["llvm", "c", "zig"], case_sensitive=False), help="What --compiler reads."
+    "emitter": click.option("--emitter", metavar="FILE.py:NAME", help="A MacroAssembler with macros of your own."),
+    "allocator_command": click.option("--allocator-command", metavar="CMD", help="An allocator that speaks JSON."),
+    "emitter_command": click.option("--emitter-command", metavar="CMD", help="A macro assembler that speaks JSON."),
+    "macros": click.option("--macros", metavar="FILE.py:NAME", help="Further macros for --emitter-command."),
+    "compiler": click.option(
+        "--compiler",
+        metavar="CMD",
+        help="A compiler, as 'CMD {input} {output}', or a JIT that speaks JSON. Needs --format.",
     ),
+    "format": click.option(
+        "--format", type=click.Choice(["llvm", "c", "zig", "json"], case_sensitive=False), help="What --compiler reads."
+    ),
+    "machine": click.option("--machine", metavar="FILE", help="Your registers and calling convention, in TOML."),
 }
 """By the field of `Selection` that each fills."""
 

@@ -1,7 +1,9 @@
 """A register allocator as a target: its allocation is checked symbolically, then lowered, assembled and run."""
 
-from collections.abc import Collection
+from abc import abstractmethod
+from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 
 from hypothesis.strategies import SearchStrategy
 
@@ -9,46 +11,41 @@ from regfuzz.allocator.aarch64.lowering import Lowered, lower
 from regfuzz.allocator.allocation import Allocation, Allocator
 from regfuzz.allocator.machine.description import Machine
 from regfuzz.allocator.machine.text import format_machine
+from regfuzz.allocator.source import InputError
 from regfuzz.fuzz.emulation.assembler import assemble
 from regfuzz.fuzz.emulation.emulator import Image
 from regfuzz.fuzz.emulation.layout import CALLEE_SYMBOLS
 from regfuzz.fuzz.finding import WRONG_OUTPUT, Found
-from regfuzz.fuzz.guard import under_test
+from regfuzz.fuzz.guard import crash_of, under_test
 from regfuzz.fuzz.oracles.checker import check_allocation
 from regfuzz.fuzz.oracles.emulation import check_code
+from regfuzz.fuzz.own.allocations import read_allocation
+from regfuzz.fuzz.own.support import Support, support_of
 from regfuzz.fuzz.programs.departure import first_departure
 from regfuzz.fuzz.programs.family import PROGRAMS
+from regfuzz.fuzz.programs.revealing import revealing_variants
 from regfuzz.fuzz.programs.side_by_side import side_by_side
 from regfuzz.fuzz.target import Options, Target
 from regfuzz.strategies.programs.case import Case
-from regfuzz.strategies.programs.strategy import cases
 
 _LONGEST_SHOWN = 40
 """A reproducer shows the allocation only if it has at most this many instructions."""
 
 
-class AllocatorTarget(Target[Case]):
+class AllocationTarget(Target[Case]):
+    """Any allocator: a subclass says which cases it takes, and how one becomes an allocation."""
+
     family = PROGRAMS
 
-    def __init__(
-        self, name: str, allocate: Allocator, *, features: Collection[str] | None = None, machine: Machine | None = None
-    ) -> None:
-        self.name, self._allocate, self._features, self._machine = name, allocate, features, machine
+    @abstractmethod
+    def support(self, options: Options) -> Support: ...
 
-    def cases(self, options: Options) -> SearchStrategy[Case]:
-        return cases(
-            registers=options.registers,
-            size=options.size,
-            features=self._features,
-            machine=self._machine,
-            run_inputs=not options.checker_only,
-        )
-
+    @abstractmethod
     def allocate(self, case: Case, options: Options) -> Allocation:
         """Every case fits its machine, so a refusal is a finding like any other exception."""
-        function = case.function
-        with under_test("the allocator", options.timeout):
-            return self._allocate(function, case.machine)
+
+    def cases(self, options: Options) -> SearchStrategy[Case]:
+        return self.support(options).cases(options)
 
     def _lower(self, case: Case, allocation: Allocation, options: Options, *, marked: bool = False) -> Lowered:
         with under_test("the lowering", options.timeout):
@@ -59,6 +56,7 @@ class AllocatorTarget(Target[Case]):
         check_code(Image(assemble(listing, CALLEE_SYMBOLS), 0, frame_bytes), case)
 
     def check(self, case: Case, options: Options) -> None:
+        self.support(options).require(case)
         allocation = self.allocate(case, options)
         check_allocation(case.function, case.machine, allocation)
         if options.checker_only:
@@ -86,6 +84,23 @@ class AllocatorTarget(Target[Case]):
             return PROGRAMS.write(case)
         return "\n".join([format_machine(case.machine), *columns])
 
+    def _miscomputes(self, case: Case, options: Options) -> bool:
+        try:
+            self.support(options).require(case)
+            allocation = self.allocate(case, options)
+            self.emulate(case, allocation, options)
+        except Found as found:
+            return found.finding.kind in WRONG_OUTPUT
+        except InputError:
+            pass
+        return False
+
+    def demonstrations(self, case: Case, options: Options) -> Iterable[Case]:
+        """The checker needs no wrong output, so reduction may have removed it. A reader wants to see one."""
+        if self._miscomputes(case, options):
+            return ()
+        return (variant for variant in revealing_variants(case) if self._miscomputes(variant, options))
+
     def explain(self, case: Case, options: Options) -> list[str]:
         """What the oracle that did not raise the finding has to say, and the allocation itself."""
         lines = []
@@ -108,3 +123,33 @@ class AllocatorTarget(Target[Case]):
             if case.function.size <= _LONGEST_SHOWN:
                 lines += "", *self._columns(case, allocation, options), ""
         return lines
+
+
+class AllocatorTarget(AllocationTarget):
+    """A Python function whose results are known to be well typed."""
+
+    def __init__(self, name: str, allocate: Allocator, *, machine: Machine | None = None) -> None:
+        self.name, self._allocate = name, allocate
+        self._support = replace(support_of(allocate), machine=machine)
+
+    def support(self, options: Options) -> Support:
+        return self._support
+
+    def allocate(self, case: Case, options: Options) -> Allocation:
+        function = case.function
+        with under_test("the allocator", options.timeout):
+            return self._allocate(function, case.machine)
+
+
+class UsersAllocator(AllocatorTarget):
+    """A Python function that may return anything."""
+
+    def allocate(self, case: Case, options: Options) -> Allocation:
+        function = case.function
+        try:
+            with under_test("the allocator", options.timeout):
+                return read_allocation(self._allocate(function, case.machine), function)
+        except (Exception, KeyboardInterrupt):
+            raise
+        except BaseException as error:  # such as a Rust panic, through PyO3
+            raise crash_of("the allocator", error) from None

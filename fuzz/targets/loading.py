@@ -4,6 +4,7 @@ import importlib
 import importlib.util
 import sys
 import traceback
+from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -25,6 +26,10 @@ def _import(source: str) -> ModuleType:
 
 
 def load_callable(option: str, reference: str) -> Any:
+    return load(option, reference, "function or class", callable)
+
+
+def load(option: str, reference: str, expected: str, fits: Callable[[object], bool]) -> Any:
     source, _, name = reference.rpartition(":")
     if not source or not name:
         raise InputError(f"{option} takes FILE.py:NAME or module:NAME, not '{reference}'")
@@ -37,10 +42,12 @@ def load_callable(option: str, reference: str) -> Any:
     except (Exception, SystemExit) as error:
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.name == "<module>"]
         where = f"{frames[-1].filename}:{frames[-1].lineno}" if frames else source
+        if isinstance(error, InputError):  # from one of our decorators
+            raise InputError(f"{where}: {error}") from None
         raise InputError(f"{where}: loading {option} raised {type(error).__name__}: {error}") from None
-    if not callable(getattr(module, name, None)):
+    if not fits(getattr(module, name, None)):
         own = [key for key, value in vars(module).items() if getattr(value, "__module__", None) == module.__name__]
-        raise InputError(f"{source} has no function or class {name}; it defines {', '.join(own) or 'none'}")
+        raise InputError(f"{source} has no {expected} {name}; it defines {', '.join(own) or 'none'}")
     return getattr(module, name)
 
 

@@ -3,13 +3,16 @@
 import difflib
 import importlib
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from regfuzz.allocator.source import InputError
 from regfuzz.fuzz.target import Target
+from regfuzz.fuzz.targets import own
 from regfuzz.fuzz.targets.compilers import NAMED_COMPILERS
 
 if TYPE_CHECKING:
+    from regfuzz.allocator.machine.description import Machine
     from regfuzz.fuzz.reproducer import Reproducer
 
 ALLOCATORS = {
@@ -24,17 +27,20 @@ BUILT_IN = ALLOCATORS | {
 """The default targets, with a few words on each."""
 
 
-def named_targets(name: str) -> list[Target[Any]]:
+def named_targets(name: str, machine: "Machine | None" = None) -> list[Target[Any]]:
     name = name.lower()
     if name in ALLOCATORS:
         from regfuzz.fuzz.targets.allocator import AllocatorTarget
 
-        return [AllocatorTarget(name, importlib.import_module(f"regfuzz.allocator.{name.replace('-', '_')}").allocate)]
+        module = importlib.import_module(f"regfuzz.allocator.{name.replace('-', '_')}")
+        return [AllocatorTarget(name, module.allocate, machine=machine)]
     if name in BUILT_IN:
         from regfuzz.fuzz.targets.scratch import emitter_targets, pool_targets
 
         return pool_targets() if name == "pool" else emitter_targets()
     if name in NAMED_COMPILERS:
+        if machine is not None:
+            raise InputError(f"the target {name} has its own machine, so it takes no --machine")
         if remedy := NAMED_COMPILERS[name].missing():
             raise InputError(f"the target {name} is not installed: {remedy}")
         return [NAMED_COMPILERS[name].target()]
@@ -43,42 +49,45 @@ def named_targets(name: str) -> list[Target[Any]]:
     raise InputError(f"'{name[:80]}' is not a target; {guess}The targets are {', '.join(known)}")
 
 
-def _given_as(targets: list[Target[Any]], *arguments: str, in_process: bool = False) -> list[Target[Any]]:
-    for target in targets:
-        target.arguments, target.in_process = arguments, in_process
-    return targets
-
-
 @dataclass(frozen=True, kw_only=True)
 class Selection:
+    """Each field but `names` holds the option of that name."""
+
     names: tuple[str, ...] = ()
     allocator: str | None = None
     pool: str | None = None
+    emitter: str | None = None
+    allocator_command: str | None = None
+    emitter_command: str | None = None
+    macros: str | None = None
     compiler: str | None = None
     format: str | None = None
+    machine: str | None = None
 
     def given(self) -> list[Target[Any]]:
         """The targets that were asked for. This loads the user's code."""
-        targets = [target for name in dict.fromkeys(map(str.lower, self.names)) for target in named_targets(name)]
-        if self.allocator is not None:
-            from regfuzz.fuzz.targets.allocator import AllocatorTarget
-            from regfuzz.fuzz.targets.loading import load_callable
-
-            allocator = AllocatorTarget(self.allocator, load_callable("--allocator", self.allocator))
-            targets += _given_as([allocator], "--allocator", self.allocator, in_process=True)
-        if self.pool is not None:
-            from regfuzz.fuzz.targets.loading import load_callable
-            from regfuzz.fuzz.targets.scratch import pool_targets
-
-            pools = pool_targets(self.pool, load_callable("--pool", self.pool))
-            targets += _given_as(pools, "--pool", self.pool, in_process=True)
+        names = list(dict.fromkeys(map(str.lower, self.names)))
         if (self.compiler is None) != (self.format is None):
             raise InputError("--compiler and --format go together, as in --compiler 'CMD {input} {output}' --format c")
-        if self.compiler is not None and self.format is not None:
-            from regfuzz.fuzz.targets.compilers import command_target
+        if self.macros is not None and self.emitter_command is None:
+            raise InputError("--macros goes with --emitter-command")
+        machine = None
+        if self.machine is not None:
+            from regfuzz.fuzz.own.machine_file import read_machine_file
 
-            compiler = command_target(self.compiler, self.format)
-            targets += _given_as([compiler], "--compiler", self.compiler, "--format", self.format)
+            if {self.allocator, self.allocator_command, self.compiler} == {None} and not ALLOCATORS.keys() & names:
+                raise InputError(
+                    "--machine goes with --allocator, --allocator-command, --compiler or an allocator's name"
+                )
+            machine = read_machine_file(Path(self.machine))
+        targets = [target for name in names for target in named_targets(name, machine)]
+        for options, build in own.BUILDERS.items():
+            values = {option: value for option in options if (value := getattr(self, option)) is not None}
+            if options[0] in values:
+                arguments = [word for option in values for word in (f"--{option.replace('_', '-')}", values[option])]
+                for target in build(values, machine):
+                    target.arguments = tuple(arguments)
+                    targets.append(target)
         return targets
 
     def targets(self) -> list[Target[Any]]:

@@ -21,8 +21,8 @@ from regfuzz.strategies.programs.writer import Pool, Writer
 RECORD_BYTES = 3
 """One instruction: a byte for its op, zero if it is absent, and two from which its operands are chosen."""
 
-_PADDINGS = (8150, 8200, 9000, 8150, 8200, 262_100, 8150, 8200, 9000, 8150, 8200, 262_200)
-"""Instruction words, around the reach of tbz and of cbz."""
+_REACHES = (*[1 << 13] * 5, 1 << 18)
+"""In instruction words, of tbz and of cbz."""
 
 _TYPES = tuple(Type)
 
@@ -67,7 +67,10 @@ class Body:
     def function(self, draw_seed: Iterator[int]) -> Function:
         writer, recipe, count = self._writer, self._recipe, len(self._drafts)
         writer.seed(next(draw_seed) << 8 | next(draw_seed))
-        padded = [writer.choose(count) for _ in range(recipe.paddings)]
+        # Padding tells most in a block that a branch jumps over.
+        skipped = [n + 1 for n, targets in enumerate(self._skeleton.successors) if set(targets) == {n + 1, n + 2}]
+        places = [*skipped * 4, *range(count)] if recipe.paddings else []
+        padded = {places[writer.choose(len(places))] for _ in range(recipe.paddings)}
         gather_at = spread_at = writer.choose(count)
         for _ in range(writer.choose(4)):
             spread_at = self._dominators[spread_at]
@@ -79,18 +82,26 @@ class Body:
             if recipe.group and number == spread_at:
                 type, members = recipe.group
                 group = writer.emit(f"spread.{type}", (writer.peek(type),), (members,))
-            for _ in range(padded.count(number)):
-                writer.emit("pad", (), (_PADDINGS[writer.choose(len(_PADDINGS))] + writer.choose(40),))
+            only_padding = number in padded and self._pad(number in skipped)
             # One block in four has a pressure of its own, so that the arms of a branch differ.
             scale = (2, 2, 2, 2, 2, 2, 1, 4)[writer.choose(8)]
             writer.pressure = [max(1, level * scale // 2) for level in recipe.pressure]
             exits = self._skeleton.successors[number : number + 64].count([])
-            self._fill(recipe.size - reserved - self._written, count - number, exits)
+            if not only_padding:
+                self._fill(recipe.size - reserved - self._written, count - number, exits)
             if recipe.group and number == gather_at:
                 writer.pool[recipe.group[0]].append(writer.emit(f"gather.{recipe.group[0]}", (group,)))
             self._finish(number)
             self._written += len(draft.instructions) + 1
         return Function(tuple(map(self._block, range(count))), tuple(writer.types), writer.result_type, recipe.locals)
+
+    def _pad(self, skipped: bool) -> bool:
+        """Returns whether the block is to hold nothing else, so that a branch over it is within words of its reach."""
+        writer = self._writer
+        tight = skipped and writer.choose(4) > 0
+        slack = 2 + writer.choose(6) if tight else writer.choose(80) - 30
+        writer.emit("pad", (), (_REACHES[writer.choose(len(_REACHES))] - slack,))
+        return tight
 
     def _block(self, number: int) -> Block:
         draft = self._drafts[number]
@@ -246,7 +257,11 @@ class Body:
         tail_calls = [OPS[name] for name in ("tail_call", "tail_call_indirect") if name in self._names]
         if tail_calls and writer.choose(3) == 2:
             op: Op = tail_calls[writer.choose(len(tail_calls))]
-            operands = (*[writer.take(pointer) for pointer in op.operands], *writer.arguments())
+            operands = tuple([writer.take(pointer) for pointer in op.operands])
+            if writer.choose(2):  # the function's own signature, so that stack arguments can take the place of its own
+                operands += tuple([writer.take(type) for type in self._recipe.parameter_types[1:]])
+            else:
+                operands += writer.arguments()
             return Instruction(op, (), (*operands, writer.fold()), tuple([writer.choose(8) for _ in op.immediates]))
         last = writer.pool[type].pop() if type in (I32, F64, V128) and writer.pool[type] else None
         total = writer.fold()

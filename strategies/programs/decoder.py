@@ -80,7 +80,7 @@ def _recipe(draw: Draw, request: Request, features: frozenset[str], palette: Pal
     parameters = (I64, *[favourite if choice > 200 and mixture >> n % 16 & 3 else t for n, t in enumerate(others)])
     level = draw()
     pressure = _pressure(level, registers, size), _pressure(level // 7, registers, size // 2)
-    paddings = 1 + level % 2 if "pad" in palette.names else 0
+    paddings = 1 + level % 3 if "pad" in palette.names else 0
     return Recipe(size, parameters, pressure, (0, 2, 4, 8)[draw() % 4], locals, group, paddings)
 
 

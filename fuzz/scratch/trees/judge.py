@@ -18,6 +18,7 @@ from regfuzz.allocator.call_trees.tree import (
     walk,
 )
 from regfuzz.allocator.scratch.needs import Needs
+from regfuzz.allocator.source import InputError
 from regfuzz.fuzz.finding import Found
 from regfuzz.fuzz.scratch.trees.code import Code, Emission
 from regfuzz.fuzz.scratch.trees.emulation import check_by_emulation
@@ -48,6 +49,9 @@ class Judge(NamedTuple):
 
     def check(self, tree: CallTree, *, emulate: bool = True) -> None:
         """Raise `Found` if the emitter gets the tree wrong."""
+        for name, operands in tree.declared:
+            if name not in self.macros or self.macros[name].operands != operands:
+                raise InputError(f"the target has no macro {name} with the operands that the tree declares")
         emission = self._emit_unless_exhausted(tree)
         if emission is None:
             return

@@ -28,10 +28,12 @@ def reduce_tree(tree: CallTree, still_fails: Callable[[CallTree], bool], macros:
             return False
         return still_fails(candidate)
 
+    kinds = {name: macro.operands for name, macro in macros.items()} | dict(tree.declared)
+
     def simpler_macros(steps: Steps) -> Iterator[Steps]:
         for index, step in enumerate(steps):
-            if step.op in macros and step.op not in ("set", "vset"):
-                for kind, operand in zip(macros[step.op].operands, step.operands, strict=True):
+            if step.op in kinds and step.op not in ("set", "vset"):
+                for kind, operand in zip(kinds[step.op], step.operands, strict=True):
                     if kind.writes and kind.sort != "slot":
                         plain = Step("vset" if is_vector(operand) else "set", (operand, 0))
                         yield (*steps[:index], plain, *steps[index + 1 :])
@@ -99,6 +101,7 @@ def _simpler_settings(tree: CallTree) -> Iterator[CallTree]:
     yield from (tree._replace(inputs=inputs) for inputs in without_runs(tree.inputs) if inputs)
     yield from (tree._replace(scratch=scratch) for scratch in without_runs(tree.scratch))
     yield from (tree._replace(features=features) for features in without_runs(tree.features))
+    yield from (tree._replace(declared=declared) for declared in without_runs(tree.declared))
     if tree.distance:
         yield tree._replace(distance=0)
     vectors = sum(map(is_vector, tree.scratch))
