@@ -4,9 +4,10 @@ import difflib
 
 from regfuzz.allocator.source import InputError
 from regfuzz.fuzz.zoo.fault import Fault
-from regfuzz.fuzz.zoo.faults import lowering, scratch, shared
+from regfuzz.fuzz.zoo.faults import graph_coloring, linear_scan, lowering, scratch, shared, ssa_spill
 
-FAULTS: dict[str, Fault] = {fault.name: fault for module in (shared, lowering, scratch) for fault in module.FAULTS}
+_GROUPS = (shared, linear_scan, graph_coloring, ssa_spill, lowering, scratch)
+FAULTS: dict[str, Fault] = {fault.name: fault for group in _GROUPS for fault in group.FAULTS}
 
 
 def fault_named(name: str) -> Fault:
