@@ -1,0 +1,41 @@
+"""Reads a campaign folder, and stores a run's record in it."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from regfuzz.allocator.source import InputError
+from regfuzz.fuzz.campaign.records import FORMAT_VERSION, FindingRecord, RunRecord
+from regfuzz.fuzz.campaign.storage import load, store
+
+RUNS, CORPUS = "runs", "corpus"
+
+
+class Campaign(NamedTuple):
+    folder: Path
+    runs: list[RunRecord]
+    """Oldest first."""
+
+    def findings(self) -> list[FindingRecord]:
+        """The latest word on each bug. A user may have deleted its reproducer since."""
+        return list({finding.identity: finding for run in self.runs for finding in run.findings}.values())
+
+
+def _read_record(path: Path) -> RunRecord:
+    record = load(path, RunRecord, FORMAT_VERSION)
+    for finding in record.findings:
+        if Path(finding.reproducer).name != finding.reproducer or not finding.reproducer.endswith(".rf"):
+            raise InputError(f"{path}: '{finding.reproducer[:80]}' is not the name of a reproducer in the folder")
+    return record
+
+
+def read_campaign(folder: Path) -> Campaign:
+    """Raises `InputError` for a missing folder, a damaged record or a newer format. It may have no runs yet."""
+    if not folder.is_dir():
+        raise InputError(f"{folder}: there is no such folder")
+    runs = [_read_record(path) for path in (folder / RUNS).glob("[!.]*.json")]
+    return Campaign(folder, sorted(runs, key=lambda run: (run.started, run.name)))
+
+
+def store_record(folder: Path, record: RunRecord) -> None:
+    (folder / RUNS).mkdir(parents=True, exist_ok=True)
+    store(folder / RUNS / f"{record.name}.json", record)
