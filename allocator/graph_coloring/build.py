@@ -1,6 +1,5 @@
 """Builds the interference graph of a function, with its spill costs and its copies."""
 
-from functools import cached_property
 
 from regfuzz.allocator.allocation import REMAKEABLE
 from regfuzz.allocator.common.plan import Plan
@@ -34,6 +33,7 @@ class Builder:
         """By value, where it is an operand or a result."""
         self.crowded_out: list[Value] = []
         self._crowded_mask = 0
+        self._cost_per_length: list[float] = []
         self._copies: list[tuple[float, Value, Value]] = []
         self._weigh()
         for number in plan.order:
@@ -69,8 +69,7 @@ class Builder:
                 costs[value] += 1
                 self.graph.hints[value] = location
 
-    @cached_property
-    def _cost_per_length(self) -> list[float]:
+    def _weigh_by_length(self) -> list[float]:
         first: dict[Value, int] = {}
         lengths = [1] * len(self._types)
         position = 0
@@ -84,6 +83,7 @@ class Builder:
         return [cost / length for cost, length in zip(self.graph.costs, lengths, strict=False)]
 
     def _thin_out(self, live: set[Node]) -> None:
+        self._cost_per_length = self._cost_per_length or self._weigh_by_length()
         cheapest = sorted(live, key=self._cost_per_length.__getitem__)[: len(live) - CROWD * 3 // 4]
         live.difference_update(cheapest)
         self.crowded_out += cheapest

@@ -13,7 +13,7 @@ from regfuzz.allocator.machine.description import Machine
 from regfuzz.allocator.ssa_spill.spilled import SpilledBlock
 
 
-class BadSpilling(AssertionError):
+class BadSpilling(Exception):
     """A bug in the spiller."""
 
 
