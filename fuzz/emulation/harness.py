@@ -104,7 +104,9 @@ def callee_body(convention: Convention, reserved: int, address: int) -> bytes:
         *(f"str {location_name(register)}, [x16, #{offset}]" for register, offset in offsets.items()),
         f"mov {r}, x16",
         f"ldr {n}, [{r}]",
-        f"tbnz {n}, #63, .stop",
+        f"tbz {n}, #63, .expected",  # later bodies lie too far from .stop for a tbnz
+        "b .stop",
+        ".expected:",
         f"add x16, {r}, #{stack_start}",
         f"add {a}, x16, {n}",
         *move_immediate(n, layout.NEXT_CALL),
