@@ -7,6 +7,7 @@ from typing import NamedTuple
 from regfuzz.allocator.machine.description import Machine
 from regfuzz.fuzz.compare.contestants import Contestant
 from regfuzz.fuzz.compare.counts import Counts, Meter, total
+from regfuzz.fuzz.compare.floor import fewest_reloads
 from regfuzz.fuzz.finding import Found
 from regfuzz.strategies.programs.case import Case
 
@@ -20,6 +21,8 @@ class Row(NamedTuple):
     programs: int
     counts: Counts
     seconds: float
+    floor: int
+    """The fewest reloads that any allocator could execute."""
 
 
 def measure(
@@ -31,6 +34,7 @@ def measure(
         for registers in register_counts:
             machine = Machine.with_registers(registers)
             moved = [replace(case, machine=machine).with_outcomes(case.function, case.outcomes) for case in cases]
+            floor = sum(map(fewest_reloads, moved))
             for contestant in contestants:
                 try:
                     built = [contestant.build(case) for case in moved]
@@ -39,7 +43,8 @@ def measure(
                     kind, message, cause, details = found.finding
                     where = f"{contestant.name} on {workload} with {registers} registers"
                     raise Found(kind, f"{where}: {message}", cause, details) from None
-                yield Row(contestant.name, workload, registers, len(cases), counts, sum(b.seconds for b in built))
+                seconds = sum(each.seconds for each in built)
+                yield Row(contestant.name, workload, registers, len(cases), counts, seconds, floor)
 
 
 def totals(rows: Iterable[Row]) -> dict[str, Counts]:

@@ -1,4 +1,5 @@
 import json
+import re
 from xml.etree import ElementTree
 
 import pytest
@@ -48,6 +49,16 @@ def test_the_table_goes_to_the_terminal_and_the_report_to_reports(entrants, tmp_
     assert result.exit_code == 0, result.output
     assert "linear-scan" in result.stdout
     assert (tmp_path / "reports" / "spill-quality.md").exists()
+
+
+def test_llvm_competes_on_the_same_few_registers(monkeypatch, tmp_path):
+    monkeypatch.setattr(workloads, "KERNELS", {"crc32": KERNELS["crc32"]})
+    monkeypatch.setattr(workloads, "RANDOM_PROGRAMS", 1)
+    result = CliRunner().invoke(compare, ["--json", "--out", str(tmp_path)])
+    assert json.loads(result.stdout)["totals"]["llvm:greedy"]["instructions"] > 0
+    table = (tmp_path / "spill-quality.md").read_text(encoding="utf-8").split("## crc32")[1].split("##")[0]
+    reloads = dict(re.findall(r"\| (\d+) \| llvm:greedy \| (\d+)", table))
+    assert int(reloads["4"]) > int(reloads["32"]) == 0
 
 
 def test_wrong_code_is_a_finding_and_leaves_no_report(entrants, tmp_path):
