@@ -109,6 +109,23 @@ def test_values_pass_through_a_loop_as_far_as_its_pressure_leaves_room(registers
     assert not any(change.evicted or change.reloaded for change in changes)
 
 
+def test_what_most_arms_of_a_switch_use_is_nearer_than_what_one_does():
+    build = Builder(I64, I64, result=I64)
+    rare, common = build.parameters
+    header, arms, done = build.block(I64), [build.block() for _ in range(4)], build.block()
+    build.jump(header(build.const(0)))
+    (state,) = build.enter(header)
+    build.emit("switch", build.op("trunc", state), *(arm() for arm in arms), done())
+    for arm in arms:
+        build.enter(arm)
+        build.jump(header(state + (rare if arm is arms[0] else common)))
+    build.enter(done)
+    build.ret(state)
+    function = build.finish()
+    distances = next_uses(function, find_loops(function.successors())).at_entry[header.number]
+    assert distances[common.number] < distances[rare.number] < LOOP_EXIT
+
+
 class Diamond:
     """One arm has the pressure to evict `late`, and the other has none."""
 
