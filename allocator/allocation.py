@@ -5,7 +5,7 @@ the edits of an edge, each parameter is wherever its argument is.
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from regfuzz.allocator.ir.function import Function, Value
 from regfuzz.allocator.ir.types import Type
@@ -31,7 +31,7 @@ class Remake(NamedTuple):
 
 Edit = Move | Remake
 
-REMAKEABLE = frozenset({"const", "callee"})
+REMAKEABLE: Final = frozenset({"const", "callee"})
 """The op families that `Remake` can repeat."""
 
 

@@ -1,4 +1,5 @@
 import ast
+import os
 import shutil
 import subprocess
 import sys
@@ -20,15 +21,15 @@ def test_imports_run_one_way(package, allowed):
                 assert name.startswith(own + allowed) or name.partition(".")[0] in sys.stdlib_module_names, path
 
 
-def test_the_wheel_holds_every_file_and_runs_beside_the_user_s_own_modules(tmp_path):
+def test_with_no_c_compiler_the_wheel_holds_every_file_and_runs_beside_the_user_s_own_modules(tmp_path):
     source, site, project = (tmp_path / name for name in ("source", "site", "project"))
     for package in PACKAGES:
-        shutil.copytree(ROOT / package, source / package, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in "pyproject.toml", "README.md":
+        shutil.copytree(ROOT / package, source / package, ignore=shutil.ignore_patterns("__pycache__", "compiled"))
+    for name in "pyproject.toml", "setup.py", "README.md":
         shutil.copy(ROOT / name, source)
     shipped = {path.relative_to(source) for package in PACKAGES for path in (source / package).rglob("*.*")}
     install = "install", "--quiet", "--no-deps", "--no-build-isolation", "--no-compile", "--target", site, source
-    subprocess.run([sys.executable, "-m", "pip", *install], check=True)
+    subprocess.run([sys.executable, "-m", "pip", *install], env=os.environ | {"CC": "no-such-compiler"}, check=True)
     assert {path.relative_to(site / "regfuzz") for path in (site / "regfuzz").rglob("*.*")} == shipped
 
     project.mkdir()

@@ -1,6 +1,7 @@
 """Code for the ops whose instructions depend on a constant, or on where an operand is."""
 
 from collections.abc import Callable
+from typing import Final
 
 from regfuzz.allocator.aarch64.immediates import add_offset, fits_add, fits_logical, fits_offset, move_immediate
 from regfuzz.allocator.aarch64.moves import NAMES, Mover
@@ -11,7 +12,7 @@ from regfuzz.allocator.ir.types import BYTES, F64, I64
 from regfuzz.allocator.ir.world import BUFFER_ADDRESS, INDEX_MASK
 from regfuzz.allocator.machine.locations import INCOMING, Location
 
-_MNEMONICS = {"addi": ("add", "sub"), "cmpi": ("cmp", "cmn"), "andi": ("and", ""), "xori": ("eor", "")}
+_MNEMONICS: Final = {"addi": ("add", "sub"), "cmpi": ("cmp", "cmn"), "andi": ("and", ""), "xori": ("eor", "")}
 
 
 def _with_immediate(mover: Mover, instruction: Instruction, placement: Placement) -> None:

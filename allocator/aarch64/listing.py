@@ -4,12 +4,13 @@ A line is one instruction, a label (`.name:`) or `.skip BYTES`. A branch names i
 """
 
 from itertools import accumulate
+from typing import Final
 
 Listing = list[str]
 
-OFFSET_BITS = {"b": 26, "bl": 26, "b.": 19, "cbz": 19, "cbnz": 19, "adr": 19, "tbz": 14, "tbnz": 14}
+OFFSET_BITS: Final = {"b": 26, "bl": 26, "b.": 19, "cbz": 19, "cbnz": 19, "adr": 19, "tbz": 14, "tbnz": 14}
 """The width of each branch's signed offset, which counts instructions. `b.` stands for every b.cond."""
-BRANCH_PREFIXES = tuple(mnemonic if mnemonic == "b." else f"{mnemonic} " for mnemonic in OFFSET_BITS)
+BRANCH_PREFIXES: Final = tuple(mnemonic if mnemonic == "b." else f"{mnemonic} " for mnemonic in OFFSET_BITS)
 
 
 def branch_of(line: str) -> tuple[int, str] | None:

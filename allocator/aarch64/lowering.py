@@ -1,7 +1,7 @@
 """From a function and its allocation to assembly text."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from regfuzz.allocator.aarch64.expansions import EXPANSIONS
 from regfuzz.allocator.aarch64.frame import Frame
@@ -18,7 +18,7 @@ from regfuzz.allocator.machine.locations import INCOMING, OUTGOING
 _CALL_TARGET, _CALL_CARRIER = 17, 16
 """Every call destroys these, so they are free just before one."""
 
-_SMALLEST_JUMP_TABLE = 4
+_SMALLEST_JUMP_TABLE: Final = 4
 
 _number_of = [str(register % 32) for register in range(INCOMING)].__getitem__
 

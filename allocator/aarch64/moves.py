@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Final
 
 from regfuzz.allocator.aarch64.frame import Frame
 from regfuzz.allocator.aarch64.immediates import fits_offset, move_immediate
@@ -13,10 +14,10 @@ from regfuzz.allocator.machine.description import Machine
 from regfuzz.allocator.machine.locations import INCOMING, Q0, Location
 from regfuzz.allocator.scratch.pool import ScratchPool
 
-NAMES = tuple(tuple(f"{prefix}{location % 32}" for location in range(INCOMING)) for prefix in "wxxdq")
+NAMES: Final = tuple(tuple(f"{prefix}{location % 32}" for location in range(INCOMING)) for prefix in "wxxdq")
 """The name of a register, by the type that it holds and then by location."""
 
-_COPIES = ("mov w%d, w%d", "mov x%d, x%d", "mov x%d, x%d", "fmov d%d, d%d", "mov v%d.16b, v%d.16b")
+_COPIES: Final = ("mov w%d, w%d", "mov x%d, x%d", "mov x%d, x%d", "fmov d%d, d%d", "mov v%d.16b, v%d.16b")
 
 
 class Mover:

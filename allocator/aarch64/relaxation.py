@@ -1,13 +1,15 @@
 """Rewrites each conditional branch that cannot reach its label as the opposite branch over a plain `b`."""
 
+from typing import Final
+
 from regfuzz.allocator.aarch64.listing import Listing, branch_of, offsets_of, reaches
 from regfuzz.allocator.ir.ops.conditions import CONDITIONS
 
-SHORTEST_REACH = 32 << 10
+SHORTEST_REACH: Final = 32 << 10
 
-_OPPOSITE = {"cbz": "cbnz", "cbnz": "cbz", "tbz": "tbnz", "tbnz": "tbz"}
+_OPPOSITE: Final = {"cbz": "cbnz", "cbnz": "cbz", "tbz": "tbnz", "tbnz": "tbz"}
 _OPPOSITE.update({f"b.{name}": f"b.{CONDITIONS[number ^ 1]}" for number, name in enumerate(CONDITIONS)})
-_CONDITIONAL = ("b.", "cb", "tbz", "tbnz")
+_CONDITIONAL: Final = ("b.", "cb", "tbz", "tbnz")
 
 
 def opposite(branch: str, label: str) -> str:

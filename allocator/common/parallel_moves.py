@@ -1,6 +1,7 @@
 """Turns copies that happen all at once into moves that a machine can do one by one."""
 
 from collections.abc import Sequence
+from typing import Final
 
 from regfuzz.allocator.allocation import Edit, Move, Remake
 from regfuzz.allocator.common.slots import SpillArea
@@ -11,7 +12,7 @@ from regfuzz.allocator.machine.locations import CLASS_MASKS, INCOMING, SLOTS, Lo
 Copy = tuple[Location, int, Type]
 """A destination, a source and a type. A negative source `~v` stands for the constant v, to be remade."""
 
-_WHOLE_REGISTER = (I64, V128)
+_WHOLE_REGISTER: Final = (I64, V128)
 
 
 class MoveResolver:

@@ -4,7 +4,7 @@ An allocator says which register each value is in at each point. A value that is
 slot, in its incoming stack argument, or, for a constant, nowhere. Slots, stores and the order of moves follow.
 """
 
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from regfuzz.allocator.allocation import Allocation, Edit, Move, Placement
 from regfuzz.allocator.common.liveness import Liveness
@@ -17,7 +17,7 @@ from regfuzz.allocator.machine.demands import parameter_locations
 from regfuzz.allocator.machine.description import Machine
 from regfuzz.allocator.machine.locations import INCOMING, Location, mask_of, members
 
-HOME = -1
+HOME: Final = -1
 """In place of a register: the value's home."""
 
 Transfer = tuple[Location, Location, Value]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import cache
+from typing import Final
 
 from regfuzz.allocator.common.plan import HOME, Plan, Residents, Step, Transfer
 from regfuzz.allocator.common.shapes import pin_tuple
@@ -12,7 +13,10 @@ from regfuzz.allocator.machine.constraints import EARLY, REGISTER, Constraint, R
 from regfuzz.allocator.machine.demands import constraints_of, require_fit
 from regfuzz.allocator.machine.locations import CLASS_MASKS, INCOMING, Location, following, mask_of
 
-_ANYWHERE, _FIXED, _TIED, _EARLY = Rule.ANYWHERE, Rule.FIXED, Rule.TIED, Rule.EARLY
+_ANYWHERE: Final = Rule.ANYWHERE  # an enum's attributes are slow to read
+_FIXED: Final = Rule.FIXED
+_TIED: Final = Rule.TIED
+_EARLY: Final = Rule.EARLY
 
 
 @cache
@@ -28,6 +32,8 @@ class RegisterFile:
     `victim` picks among values. `wishes` gives masks of registers, best first.
     """
 
+    __deletable__ = ("_victim", "_wishes")  # for mypyc
+
     def __init__(
         self, plan: Plan, victim: Callable[[list[Value]], Value], wishes: Callable[[Value], Iterable[int]]
     ) -> None:
@@ -37,6 +43,10 @@ class RegisterFile:
         self._by_type = [self._classes[register_class] for register_class in REGISTER_CLASS]
         self.residents: Residents = {}
         self.occupied = 0
+
+    def close(self) -> None:
+        """Let go of the allocator. Its memory is then freed at once, which is far cheaper than collecting a cycle."""
+        del self._victim, self._wishes
 
     def start(self, residents: Residents) -> None:
         self.residents = dict(residents)

@@ -1,7 +1,7 @@
 """An instruction's constraints, sorted by kind."""
 
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from regfuzz.allocator.ir.function import Function, Instruction
 from regfuzz.allocator.machine.constraints import Constraint, Constraints, Rule, fixed
@@ -57,7 +57,7 @@ def _shape(constraints: Constraints, tuple_start: Location | None = None) -> Sha
     )
 
 
-PLAIN = _shape(Constraints((), ()))
+PLAIN: Final = _shape(Constraints((), ()))
 
 
 def shape_of(instruction: Instruction, function: Function, machine: Machine) -> Shape:

@@ -1,7 +1,7 @@
 """Runs a function on unlimited registers. This is the definition of what a program means."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from regfuzz.allocator.ir.function import Function, Instruction
 from regfuzz.allocator.ir.state import Call, SideExit, State
@@ -9,8 +9,8 @@ from regfuzz.allocator.ir.types import Datum
 from regfuzz.allocator.ir.world import CALLEE_ADDRESSES, INITIAL_BUFFER, bits_of, call_result, datum_from_bits
 from regfuzz.allocator.source import InputError
 
-MAX_STEPS = 5_000_000
-MAX_CALLS = 50_000
+MAX_STEPS: Final = 5_000_000
+MAX_CALLS: Final = 50_000
 
 
 class Input(NamedTuple):

@@ -1,6 +1,7 @@
 """The types of values."""
 
 from enum import IntEnum
+from typing import Final
 
 
 class Type(IntEnum):
@@ -20,18 +21,25 @@ class Type(IntEnum):
         return format(_NAMES[self], specification)
 
 
-_NAMES = [type.name.lower().replace("_group", "[]") for type in Type]
+_NAMES: Final = [type.name.lower().replace("_group", "[]") for type in Type]
 
-I32, I64, PTR, F64, V128, I64_GROUP, V128_GROUP = Type
+I32: Final = Type.I32
+I64: Final = Type.I64
+PTR: Final = Type.PTR
+F64: Final = Type.F64
+V128: Final = Type.V128
+I64_GROUP: Final = Type.I64_GROUP
+V128_GROUP: Final = Type.V128_GROUP
 
-DATA_TYPES = (I32, I64, F64, V128)
+DATA_TYPES: Final = (I32, I64, F64, V128)
 """What functions and callees take and return, and what the buffer holds."""
 
-BYTES = (4, 8, 8, 8, 16)
+BYTES: Final = (4, 8, 8, 8, 16)
 """Size by type."""
 
-INTEGER, VECTOR = 0, 1
-REGISTER_CLASS = (INTEGER, INTEGER, INTEGER, VECTOR, VECTOR)
+INTEGER: Final = 0
+VECTOR: Final = 1
+REGISTER_CLASS: Final = (INTEGER, INTEGER, INTEGER, VECTOR, VECTOR)
 """Register class by type."""
 
 Datum = int | float

@@ -3,23 +3,24 @@
 import hashlib
 import struct
 from functools import lru_cache
+from typing import Final
 
 from regfuzz.allocator.ir.types import BYTES, F64, Datum, Type
 
-BUFFER_ADDRESS = 0x1000_0000
-BUFFER_BYTES = 4096
-INDEX_MASK = 0x7FF
+BUFFER_ADDRESS: Final = 0x1000_0000
+BUFFER_BYTES: Final = 4096
+INDEX_MASK: Final = 0x7FF
 """An indexed access goes to `(index & INDEX_MASK) + offset`, so that no index is out of bounds."""
-MAX_OFFSET = BUFFER_BYTES - INDEX_MASK - 1 - 16
+MAX_OFFSET: Final = BUFFER_BYTES - INDEX_MASK - 1 - 16
 
-INITIAL_BUFFER = hashlib.shake_128(b"regfuzz buffer").digest(BUFFER_BYTES)
+INITIAL_BUFFER: Final = hashlib.shake_128(b"regfuzz buffer").digest(BUFFER_BYTES)
 
-CALLEES = 8
-CALLEE_ADDRESSES = tuple(0x1_0000 + 16 * callee for callee in range(CALLEES))
+CALLEES: Final = 8
+CALLEE_ADDRESSES: Final = tuple(0x1_0000 + 16 * callee for callee in range(CALLEES))
 
-CANONICAL_NAN = 2**64 - 1
+CANONICAL_NAN: Final = 2**64 - 1
 
-_DOUBLE = struct.Struct("<d")
+_DOUBLE: Final = struct.Struct("<d")
 
 
 def float_from_bits(bits: int) -> float:

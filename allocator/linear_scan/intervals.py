@@ -1,6 +1,7 @@
 """Lifetimes on a line: the blocks are laid end to end, and each instruction has a position."""
 
 from bisect import bisect_left
+from typing import Final
 
 from regfuzz.allocator.common.liveness import Liveness
 from regfuzz.allocator.ir.cfg import Loops
@@ -10,7 +11,7 @@ from regfuzz.allocator.machine.demands import constraints_of
 from regfuzz.allocator.machine.description import Machine
 from regfuzz.allocator.machine.locations import INCOMING, Location
 
-NEVER = 1 << 60
+NEVER: Final = 1 << 60
 
 
 class Intervals:

@@ -6,6 +6,7 @@ afterwards it resumes where a predecessor left it. Moves on the other edges reso
 """
 
 from collections.abc import Iterable
+from typing import Final
 
 from regfuzz.allocator.allocation import REMAKEABLE, Allocation
 from regfuzz.allocator.common.liveness import analyse_liveness
@@ -20,7 +21,7 @@ from regfuzz.allocator.machine.demands import parameter_locations
 from regfuzz.allocator.machine.description import Machine
 from regfuzz.allocator.machine.locations import CLASS_MASKS, INCOMING, Location
 
-_NOWHERE = INCOMING
+_NOWHERE: Final = INCOMING
 """An offer that no free register matches."""
 
 
@@ -54,6 +55,7 @@ class _Scan:
                 self._split_before_header(number)
             for edge in block.edges:
                 resume_from[edge.target] = number, edge
+        registers.close()
         return plan.finish()
 
     def _distance(self, value: Value) -> int:

@@ -5,7 +5,7 @@ results are written before the operands have been read, so they share a register
 """
 
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 
 class Rule(IntEnum):
@@ -28,7 +28,10 @@ class Constraint(NamedTuple):
     argument: int = 0
 
 
-REGISTER, ANYWHERE, EARLY, FOLLOWS = map(Constraint, (Rule.REGISTER, Rule.ANYWHERE, Rule.EARLY, Rule.FOLLOWS))
+REGISTER: Final = Constraint(Rule.REGISTER)
+ANYWHERE: Final = Constraint(Rule.ANYWHERE)
+EARLY: Final = Constraint(Rule.EARLY)
+FOLLOWS: Final = Constraint(Rule.FOLLOWS)
 
 
 def fixed(location: int) -> Constraint:

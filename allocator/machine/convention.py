@@ -1,12 +1,12 @@
 """Calling conventions."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from regfuzz.allocator.ir.types import REGISTER_CLASS, V128, Type
 from regfuzz.allocator.machine.locations import CLASS_MASKS, FRAME_POINTER, Q0, Location, mask_of
 
-VENEER_REGISTERS = (16, 17)
+VENEER_REGISTERS: Final = (16, 17)
 """Any call may go through a linker veneer, so no convention can keep a value in these."""
 
 
@@ -52,9 +52,9 @@ class Convention(NamedTuple):
         return self.callee_saved & CLASS_MASKS[1] if self.saved_vector_bytes == 8 else 0
 
 
-AAPCS64 = Convention()
+AAPCS64: Final = Convention()
 
-CONVENTIONS = {
+CONVENTIONS: Final = {
     "aapcs64": AAPCS64,
     "preserve-all": Convention(
         callee_saved=mask_of([*range(8, 16), *range(18, FRAME_POINTER + 1), *range(Q0 + 8, Q0 + 32)]),

@@ -11,17 +11,18 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import Final
 
 Location = int
 
-Q0 = 32
-INCOMING = 64
-OUTGOING = 512
-SLOTS = 1024
+Q0: Final = 32
+INCOMING: Final = 64
+OUTGOING: Final = 512
+SLOTS: Final = 1024
 
 FRAME_POINTER, LINK_REGISTER = 29, 30
 
-CLASS_MASKS = (2**31 - 1, (2**32 - 1) << Q0)
+CLASS_MASKS: Final = (2**31 - 1, (2**32 - 1) << Q0)
 """All registers, by class."""
 
 
@@ -57,8 +58,8 @@ def location_name(location: Location) -> str:
     return f"slot{location - SLOTS}"
 
 
-_NAME = re.compile(r"(x|q|v|in|out|slot)([0-9]{1,7})")
-_RANGES = {
+_NAME: Final = re.compile(r"(x|q|v|in|out|slot)([0-9]{1,7})")
+_RANGES: Final = {
     "x": range(31),
     "q": range(Q0, INCOMING),
     "v": range(Q0, INCOMING),

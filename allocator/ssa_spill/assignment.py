@@ -53,6 +53,7 @@ class _Assignment:
                 for value, name in self._ssa.entries[target].items():
                     if value in offer:
                         self._chosen.setdefault(name, offer[value])
+        registers.close()
 
     def _enter(self, number: int, offer: Residents) -> Residents:
         """The entry set stays where a predecessor has it. Before a loop, a value leaves an unsafe register."""

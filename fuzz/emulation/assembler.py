@@ -2,18 +2,18 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any
+from typing import Any, Final
 
 from regfuzz.allocator.aarch64.listing import BRANCH_PREFIXES, Listing, branch_of, reaches, size_of
 from regfuzz.fuzz.emulation.encoding import encode, encode_branch
 from regfuzz.fuzz.finding import Found
 
-_CACHE_LIMIT = 150_000
+_CACHE_LIMIT: Final = 150_000
 _encodings: dict[str, bytes] = {}
 """By line."""
 
-_SPECIAL_PREFIXES = (".", *BRANCH_PREFIXES)
-_NO_SUCH_INSTRUCTION = "no such instruction, or an operand is out of range"
+_SPECIAL_PREFIXES: Final = (".", *BRANCH_PREFIXES)
+_NO_SUCH_INSTRUCTION: Final = "no such instruction, or an operand is out of range"
 
 
 def _rejected(line: str, why: str) -> Found:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from regfuzz.allocator.ir.types import BYTES, REGISTER_CLASS, Type
 from regfuzz.allocator.ir.world import bits_of, call_result
@@ -12,7 +12,7 @@ from regfuzz.fuzz.emulation.harness import GIVEN, SEEN, argument_offsets
 from regfuzz.fuzz.emulation.layout import junk
 from regfuzz.fuzz.finding import Found
 
-_RESULT_JUNK = junk("result", 16)
+_RESULT_JUNK: Final = junk("result", 16)
 
 
 class ExpectedCall(NamedTuple):

@@ -9,18 +9,19 @@ import re
 import struct
 from contextlib import suppress
 from functools import cache, lru_cache
+from typing import Final
 
 import keystone
 
-_SHAPE_LIMIT = 50_000
+_SHAPE_LIMIT: Final = 50_000
 
 # Labels, directives and second statements would slip past the count of instructions and the range check,
 # and a number with a leading zero would be read as octal.
-_UNSAFE = re.compile(r"[^a-z0-9 ,.#!{}\[\]\n-]|(?<![a-z0-9.])0[0-9]|^[^a-z]", re.MULTILINE)
-_REGISTER_NUMBER = re.compile(r"([0-9](?<=[ \[][xwqvdsb].)[0-9]?)\b(?<!3[1-9])(?<![04-9][0-9])")
+_UNSAFE: Final = re.compile(r"[^a-z0-9 ,.#!{}\[\]\n-]|(?<![a-z0-9.])0[0-9]|^[^a-z]", re.MULTILINE)
+_REGISTER_NUMBER: Final = re.compile(r"([0-9](?<=[ \[][xwqvdsb].)[0-9]?)\b(?<!3[1-9])(?<![04-9][0-9])")
 """0 to 30. It starts with the digit, which is the quickest to look for."""
-_IMMEDIATE = re.compile(r"#[^ ,\]]*")
-_NUMBERS = {str(number): number for number in range(31)}
+_IMMEDIATE: Final = re.compile(r"#[^ ,\]]*")
+_NUMBERS: Final = {str(number): number for number in range(31)}
 
 _templates: dict[str, tuple[int | None, tuple[int, ...]]] = {}
 """By shape, the base and the weights. There is no base if register numbers cannot be filled in."""

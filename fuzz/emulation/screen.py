@@ -5,15 +5,15 @@ it moves SP only by multiples of 16, accesses the stack only at non-negative off
 """
 
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from regfuzz.allocator.machine.locations import CLASS_MASKS, members
 from regfuzz.fuzz.emulation.decoding import SP, Decoded, decode
 
-_HARMLESS_LIMIT = 100_000
-_PAGE_OF_PADDING = bytes(4096)
+_HARMLESS_LIMIT: Final = 100_000
+_PAGE_OF_PADDING: Final = bytes(4096)
 
-_TAME_CLASSES = (
+_TAME_CLASSES: Final = (
     (0x3B00_0000, 0x3900_0000),  # loads and stores with an unsigned offset
     (0x1F00_0000, 0x0A00_0000),  # logical, shifted register
     (0x1F20_0000, 0x0B00_0000),  # add and subtract, shifted register
@@ -23,13 +23,13 @@ _TAME_CLASSES = (
     (0x1F00_0000, 0x1300_0000),  # bit field and extract
     (0x0E00_0000, 0x0E00_0000),  # floating point and vector arithmetic
 )
-_IS_TAME = [any(top << 21 & mask == bits for mask, bits in _TAME_CLASSES) for top in range(1 << 11)]
+_IS_TAME: Final = [any(top << 21 & mask == bits for mask, bits in _TAME_CLASSES) for top in range(1 << 11)]
 """By a word's top 11 bits: it keeps stack discipline, and writes no register but the one in its low five bits."""
 _BRANCH_MASK, _BRANCH = 0x1C00_0000, 0x1400_0000
-_ZERO_EXTENDED_INDEX = 0x3820_4800
+_ZERO_EXTENDED_INDEX: Final = 0x3820_4800
 """A load or store at `[base, wN, uxtw]`, which cannot reach below its base."""
-_SYSTEM = 0xD400_0000
-_FLAG_SETTING_ADD = 0x3100_0000
+_SYSTEM: Final = 0xD400_0000
+_FLAG_SETTING_ADD: Final = 0x3100_0000
 
 
 class Suspicions(NamedTuple):

@@ -10,6 +10,8 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import NamedTuple
 
+from regfuzz.allocator.native import prefer_source
+
 
 class Fault(NamedTuple):
     name: str
@@ -58,5 +60,6 @@ def plant(fault: Fault) -> None:
     """Make this process import the faulty module. It must not have been imported yet."""
     if fault.module in sys.modules:
         raise RuntimeError(f"fault {fault.name}: {fault.module} is imported already")
+    prefer_source()
     sys.meta_path.insert(0, _FaultyFinder(fault))
     PLANTED.append(fault)

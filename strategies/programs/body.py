@@ -7,7 +7,7 @@ block in a cycle passes the fuel on.
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain, filterfalse
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from regfuzz.allocator.ir.cfg import immediate_dominators, predecessors_of
 from regfuzz.allocator.ir.function import Block, Edge, Function, Instruction, Value
@@ -18,13 +18,13 @@ from regfuzz.allocator.ir.types import F64, I32, I64, V128, Type
 from regfuzz.strategies.programs.skeleton import Skeleton
 from regfuzz.strategies.programs.writer import Pool, Writer
 
-RECORD_BYTES = 3
+RECORD_BYTES: Final = 3
 """One instruction: a byte for its op, zero if it is absent, and two from which its operands are chosen."""
 
-_REACHES = (*[1 << 13] * 5, 1 << 18)
+_REACHES: Final = (*[1 << 13] * 5, 1 << 18)
 """In instruction words, of tbz and of cbz."""
 
-_TYPES = tuple(Type)
+_TYPES: Final = tuple(Type)
 
 
 class Recipe(NamedTuple):

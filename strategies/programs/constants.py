@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Callable
 from functools import cache
+from typing import Final
 
 from regfuzz.allocator.ir.op import Immediate
 from regfuzz.allocator.ir.types import BYTES, F64, I32, V128, Type
@@ -10,14 +11,22 @@ from regfuzz.allocator.ir.types import BYTES, F64, I32, V128, Type
 Draw = Callable[[], int]
 """The next byte of a tape."""
 
-_LIMITS = (0, 1 << 8, 1 << 12, 1 << 16, 1 << 24, 4095 << 12, 1 << 31, 1 << 32, 1 << 48, 1 << 63)
-_MASKS = (0xFF, 0xFF00, 0x5555555555555555, 0x00FF00FF00FF00FF, 0xFFFF0000FFFF, 0x3C3C3C3C3C3C3C3C, 0xFFFFFFFF << 8)
-EDGE_INTEGERS = tuple(
+_LIMITS: Final = (0, 1 << 8, 1 << 12, 1 << 16, 1 << 24, 4095 << 12, 1 << 31, 1 << 32, 1 << 48, 1 << 63)
+_MASKS: Final = (
+    0xFF,
+    0xFF00,
+    0x5555555555555555,
+    0x00FF00FF00FF00FF,
+    0xFFFF0000FFFF,
+    0x3C3C3C3C3C3C3C3C,
+    0xFFFFFFFF << 8,
+)
+EDGE_INTEGERS: Final = tuple(
     dict.fromkeys(
         sign * (limit + step) % 2**64 for sign in (1, -1) for limit in (*_LIMITS, *_MASKS) for step in (0, 1, -1)
     )
 )
-EDGE_FLOATS = tuple(
+EDGE_FLOATS: Final = tuple(
     int.from_bytes(struct.pack("<d", float(text)), "little")
     for text in (
         "0",
@@ -35,8 +44,8 @@ EDGE_FLOATS = tuple(
         "nan",
     )
 )
-_OFFSETS = (0, 8, 16, 248, 255, 256, 257, 260, 264, 272, 504, 512)
-_ARBITRARY = 61
+_OFFSETS: Final = (0, 8, 16, 248, 255, 256, 257, 260, 264, 272, 504, 512)
+_ARBITRARY: Final = 61
 """How many other values of each kind there are. With few, the assembler has seen most lines before."""
 
 

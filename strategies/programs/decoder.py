@@ -1,10 +1,10 @@
 """A total function from a tape to a case: every tape gives a valid program that ends."""
 
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from regfuzz.allocator.ir.function import Function
 from regfuzz.allocator.ir.repetition import expand
-from regfuzz.allocator.ir.types import I64, V128, Type
+from regfuzz.allocator.ir.types import F64, I64, V128, Type
 from regfuzz.allocator.machine.description import Machine
 from regfuzz.strategies.programs.body import Body, Recipe
 from regfuzz.strategies.programs.case import Case
@@ -17,16 +17,16 @@ from regfuzz.strategies.programs.skeleton import decode_skeleton
 from regfuzz.strategies.programs.writer import Writer
 from regfuzz.strategies.tape import endless
 
-TAPE_BYTES = 384
+TAPE_BYTES: Final = 384
 _HEADER_BYTES, _SHAPE_BYTES = 48, 48
 """A tape has a header, then the shape of the graph, then records of instructions."""
 
-_SIZES = (4, 8, 12, 16, 24, 32, 40, 48, 60, 72, 84, 100, 120, 150, 200, 300)
-_FRAME_LIMITS = (256, 512, 4096, 16384, 32768, 65536, 32768, 4096)
+_SIZES: Final = (4, 8, 12, 16, 24, 32, 40, 48, 60, 72, 84, 100, 120, 150, 200, 300)
+_FRAME_LIMITS: Final = (256, 512, 4096, 16384, 32768, 65536, 32768, 4096)
 """Around these, some access to the stack stops fitting its instruction."""
-_GROUP_SIZES = (20, 34, 66, 34, 66, 130, 270, 530)
-_RARELY_ON = {"padding": 13, "large-frames": 96, "side-exits": 96, "irreducible": 128, "tail-calls": 128}
-_MOSTLY_ON = {
+_GROUP_SIZES: Final = (20, 34, 66, 34, 66, 130, 270, 530)
+_RARELY_ON: Final = {"padding": 13, "large-frames": 96, "side-exits": 96, "irreducible": 128, "tail-calls": 128}
+_MOSTLY_ON: Final = {
     "temporaries": 240,
     "branches": 232,
     "loops": 208,
@@ -58,7 +58,17 @@ def _pressure(choice: int, registers: int, size: int) -> int:
     return max(1, min(levels[choice % len(levels)], size // 5 + 1))
 
 
-def _recipe(draw: Draw, request: Request, features: frozenset[str], palette: Palette, registers: int) -> Recipe:
+def _most_arguments(machine: Machine, features: frozenset[str], palette: Palette) -> int:
+    """Of any types. Without stack-arguments, they fit in the registers of the machine's convention."""
+    if "stack-arguments" in features:
+        return 19
+    integers, vectors = len(machine.convention.integer_arguments), len(machine.convention.vector_arguments)
+    return max(1, min(integers, vectors) if F64 in palette.types or V128 in palette.types else integers)
+
+
+def _recipe(
+    draw: Draw, request: Request, features: frozenset[str], palette: Palette, registers: int, most_parameters: int
+) -> Recipe:
     size = _SIZES[draw() % len(_SIZES)]
     rarity, group_choice = draw(), draw()
     size = request.size or (size * 5 if rarity == 1 else size)
@@ -74,7 +84,8 @@ def _recipe(draw: Draw, request: Request, features: frozenset[str], palette: Pal
     choice, favourite = draw(), palette.types[draw() % len(palette.types)]
     count = 1 + choice % 6
     if choice > 200:
-        count = min(8 + choice % 12 if "stack-arguments" in features else 8, 1 + size // 3)
+        count = min(8 + choice % 12, 1 + size // 3)
+    count = min(count, most_parameters)
     mixture = draw() << 8 | draw()
     others = [palette.types[mixture * (n + 3) // 7 % len(palette.types)] for n in range(count - 1)]
     parameters = (I64, *[favourite if choice > 200 and mixture >> n % 16 & 3 else t for n, t in enumerate(others)])
@@ -92,12 +103,12 @@ def decode_function(tape: bytes, request: Request) -> tuple[Function, Machine]:
     machine = request.machine or decode_machine(draw, registers, registers)
     features = _swarm(draw, request.features)
     palette = palette_for(machine, features, request.ops)
-    recipe = _recipe(draw, request, features, palette, registers)
+    most_arguments = _most_arguments(machine, features, palette)
+    recipe = _recipe(draw, request, features, palette, registers, most_arguments)
     if not {"switch", "andi.i32"} <= palette.names:
         features -= {"switch"}
     # A result of another type cannot carry the folded pool, which then needs a store or a call.
     results = (I64, I64, None, *palette.types) if palette.names & {"store.i64", "call"} else (I64,)
-    most_arguments = 18 if "stack-arguments" in features else 7
     writer = Writer(palette, results[draw() % len(results)], min(most_arguments, 3 + recipe.size // 2))
     ordinary = recipe.size - (2 * recipe.group[1] if recipe.group else 0)
     blocks = 1 + ordinary // (6 + draw() % 14 + sum(recipe.pressure) // 4) if "branches" in features else 1

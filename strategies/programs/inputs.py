@@ -1,12 +1,14 @@
 """Inputs for a function, chosen to take as many of its edges as a few tries can."""
 
+from typing import Final
+
 from regfuzz.allocator.ir.function import Function
 from regfuzz.allocator.ir.interpreter import Input, Outcome, interpret
 from regfuzz.allocator.ir.types import BYTES, F64, Type
 from regfuzz.strategies.programs.constants import edge_value, scramble
 
-_MOST_TRIES = 8
-_PATIENCE = 2
+_MOST_TRIES: Final = 8
+_PATIENCE: Final = 2
 
 
 def candidate_input(types: tuple[Type, ...], seed: int, number: int) -> Input:

@@ -1,18 +1,20 @@
 """Machines: how many registers and which, in what order, with or without scratch, under which convention."""
 
+from typing import Final
+
 from regfuzz.allocator.machine.convention import AAPCS64, CONVENTIONS, Convention
 from regfuzz.allocator.machine.demands import Demand
 from regfuzz.allocator.machine.description import Machine
 from regfuzz.allocator.machine.locations import Q0, Location, following, mask_of
 from regfuzz.strategies.programs.constants import Draw
 
-MIN_REGISTERS = 2
-MAX_REGISTERS = 32
+MIN_REGISTERS: Final = 2
+MAX_REGISTERS: Final = 32
 
-_COUNTS = (2, 3, 4, 3, 4, 5, 6, 8, 2, 3, 4, 6, 8, 12, 18, 32)
-_SCRATCH = ((16, 17), (), (16,), (16, 17, Q0 + 31), (), (22,), (17, Q0 + 31), (9, Q0 + 15))
-_RESERVED = (1 << 18, 0, 1 << 18 | 1 << 29, 1 << 18 | 1 << 28)
-_CONVENTIONS = (*[AAPCS64] * 5, *CONVENTIONS.values())
+_COUNTS: Final = (2, 3, 4, 3, 4, 5, 6, 8, 2, 3, 4, 6, 8, 12, 18, 32)
+_SCRATCH: Final = ((16, 17), (), (16,), (16, 17, Q0 + 31), (), (22,), (17, Q0 + 31), (9, Q0 + 15))
+_RESERVED: Final = (1 << 18, 0, 1 << 18 | 1 << 29, 1 << 18 | 1 << 28)
+_CONVENTIONS: Final = (*[AAPCS64] * 5, *CONVENTIONS.values())
 
 
 def register_count(draw: Draw) -> int:

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 from itertools import chain
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from regfuzz.allocator.ir.op import Flags, Op
 from regfuzz.allocator.ir.ops import OPS
@@ -11,12 +11,12 @@ from regfuzz.allocator.machine.demands import Demand, demand_of_op, shortfall
 from regfuzz.allocator.machine.description import Machine
 from regfuzz.strategies.programs.features import FEATURES, features_of_op
 
-FEATURE_BITS = {feature: 1 << number for number, feature in enumerate(FEATURES)}
+FEATURE_BITS: Final = {feature: 1 << number for number, feature in enumerate(FEATURES)}
 
-_PLACED_BY_THE_BODY = {"spread", "gather", "pad"}
-_WEIGHTS = {"add": 5, "sub": 5, "xor": 5, "mul": 2, "const": 2, "call": 2, "cmp": 3, "cmpi": 2, "callee": 2}
-_FEATURE_WEIGHTS = {"fixed": 2, "clobbers": 2, "tuples": 2, "slot-operands": 2}
-_SINKS = {I32: "zext", F64: "bitcast.i64", V128: "lane"}
+_PLACED_BY_THE_BODY: Final = {"spread", "gather", "pad"}
+_WEIGHTS: Final = {"add": 5, "sub": 5, "xor": 5, "mul": 2, "const": 2, "call": 2, "cmp": 3, "cmpi": 2, "callee": 2}
+_FEATURE_WEIGHTS: Final = {"fixed": 2, "clobbers": 2, "tuples": 2, "slot-operands": 2}
+_SINKS: Final = {I32: "zext", F64: "bitcast.i64", V128: "lane"}
 
 
 class _Entry(NamedTuple):
@@ -25,8 +25,10 @@ class _Entry(NamedTuple):
     demand: Demand
 
 
-_ENTRIES = [_Entry(op, sum(FEATURE_BITS[f] for f in features_of_op(op)), demand_of_op(op)) for op in OPS.values()]
-_DEMANDS = {entry.demand for entry in _ENTRIES}
+_ENTRIES: Final = [
+    _Entry(op, sum(FEATURE_BITS[f] for f in features_of_op(op)), demand_of_op(op)) for op in OPS.values()
+]
+_DEMANDS: Final = {entry.demand for entry in _ENTRIES}
 
 
 class Palette(NamedTuple):

@@ -4,6 +4,8 @@ The pool holds the values that will be used again. A value leaves it only by bei
 at a return is folded into the result. So pressure is what the pool's size says, and every value can be observed.
 """
 
+from typing import Final
+
 from regfuzz.allocator.ir.function import Instruction, Value
 from regfuzz.allocator.ir.op import Flags, Op
 from regfuzz.allocator.ir.ops import OPS
@@ -14,11 +16,12 @@ from regfuzz.strategies.programs.palette import Palette
 Pool = list[list[Value]]
 """By type."""
 
-_CONVERSIONS = {I32: ("trunc",), F64: ("itof",), V128: ("splat",)}
-_DULL = frozenset({"udiv", "sdiv", "andi", "lshr", "ashr", "lshri", "shl", "shli", "popcount", "ftoi", "itof"})
+_CONVERSIONS: Final = {I32: ("trunc",), F64: ("itof",), V128: ("splat",)}
+_DULL: Final = frozenset({"udiv", "sdiv", "andi", "lshr", "ashr", "lshri", "shl", "shli", "popcount", "ftoi", "itof"})
 """Op families whose results have few bits that vary."""
-_MIX = 0x9E3779B1
-_READS, _SETS = Flags.READS, Flags.SETS  # an enum's attributes are slow to read
+_MIX: Final = 0x9E3779B1
+_READS: Final = Flags.READS  # an enum's attributes are slow to read
+_SETS: Final = Flags.SETS
 
 
 class Writer:
@@ -108,7 +111,8 @@ class Writer:
         """For a call: mostly a few, sometimes more of one class than there are registers for."""
         types = self.palette.types
         if self.choose(6) < 5:
-            return tuple([self.take(types[self.choose(len(types))]) for _ in range(self.choose(5))])
+            few = min(self.choose(5), self.max_arguments)
+            return tuple([self.take(types[self.choose(len(types))]) for _ in range(few)])
         favourite, count = types[self.choose(len(types))], self.choose(self.max_arguments + 1)
         return tuple([self.take(favourite if self.choose(3) else types[self.choose(len(types))]) for _ in range(count)])
 

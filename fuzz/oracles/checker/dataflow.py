@@ -17,7 +17,8 @@ without having passed it, so the intersection has already dropped every copy.
 
 import heapq
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
+from typing import Final
 
 from regfuzz.allocator.allocation import Allocation, Edit, Move, Placement
 from regfuzz.allocator.ir.function import Edge, Function, Instruction, Value
@@ -32,7 +33,7 @@ State = dict[Location, Values]
 
 NOTHING: Values = frozenset()
 
-_CROWD = 16
+_CROWD: Final = 16
 """Past this many values in a location the dead ones are dropped, or a chain of copies would take quadratic time."""
 
 
@@ -72,6 +73,7 @@ class Dataflow:
         self._alone = _singletons(len(function.types).bit_length())
         self._scratch_written: set[Location] = set()
         self._crowded = False
+        self._liveness: Liveness | None = None
         self.entries: dict[int, State] = {0: self.initial()}
 
     def initial(self) -> State:
@@ -100,18 +102,15 @@ class Dataflow:
                         queued.add(edge.target)
                         heapq.heappush(waiting, edge.target)
 
-    @cached_property
-    def _liveness(self) -> Liveness:
-        return Liveness(self.function)
-
     def drop_dead(self, state: State, block: int, index: int) -> None:
         """Thin out crowded locations, just before the given instruction."""
         if not self._crowded:
             return
         self._crowded = False
+        self._liveness = liveness = self._liveness or Liveness(self.function)
         for location, values in state.items():
             if len(values) > _CROWD:
-                state[location] = frozenset([v for v in values if self._liveness.is_needed(v, block, index)])
+                state[location] = frozenset([v for v in values if liveness.is_needed(v, block, index)])
 
     def _through_block(self, number: int, state: State) -> State:
         placements = self.allocation.blocks[number]

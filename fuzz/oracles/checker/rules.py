@@ -1,7 +1,7 @@
 """The checks that need no dataflow: the shape of an allocation, its slots, its edits and its operand constraints."""
 
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Final, NoReturn
 
 from regfuzz.allocator.allocation import REMAKEABLE, Allocation, Edit, Move, Placement, Remake
 from regfuzz.allocator.ir.function import Function, Instruction
@@ -23,9 +23,15 @@ from regfuzz.allocator.machine.locations import (
 )
 from regfuzz.fuzz.finding import Found
 
-MAX_SPILL_BYTES = 7 << 20
+MAX_SPILL_BYTES: Final = 7 << 20
 
-_REGISTER, _ANYWHERE, _FIXED, _TIED, _EARLY, _FOLLOWS = Rule  # an enum's attributes are slow to read
+# An enum's attributes are slow to read.
+_REGISTER: Final = Rule.REGISTER
+_ANYWHERE: Final = Rule.ANYWHERE
+_FIXED: Final = Rule.FIXED
+_TIED: Final = Rule.TIED
+_EARLY: Final = Rule.EARLY
+_FOLLOWS: Final = Rule.FOLLOWS
 
 
 def _sole_class(op: Op) -> int | None:
@@ -34,7 +40,7 @@ def _sole_class(op: Op) -> int | None:
     return classes.pop() if op.plain and op.edges is None and len(classes) == 1 else None
 
 
-_SOLE_CLASS = {name: _sole_class(op) for name, op in OPS.items()}
+_SOLE_CLASS: Final = {name: _sole_class(op) for name, op in OPS.items()}
 
 
 def _check_slots(allocation: Allocation) -> None:
