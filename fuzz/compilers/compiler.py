@@ -1,5 +1,6 @@
 """A compiler: a command that turns a batch of cases into machine code."""
 
+import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -46,6 +47,11 @@ class Compiler(ABC):
     def support_files(self) -> dict[str, str]:
         """What else the command needs in its folder, by name."""
         return {}
+
+    def as_typed(self, program: str) -> list[str]:
+        """How someone on another machine would start the command's program."""
+        name = Path(program).name
+        return [name if shutil.which(name) == program else program]
 
     def run(self, command: list[str], timeout: float) -> processes.Ending:
         return processes.run(command, timeout)

@@ -23,6 +23,7 @@ from regfuzz.fuzz.programs.family import PROGRAMS
 from regfuzz.fuzz.target import Options, Target
 from regfuzz.strategies.programs.case import Case
 from regfuzz.strategies.programs.strategy import case_of, cases
+from regfuzz.strategies.tape import adapted
 
 SPILLED = "spilled"
 _SHAPES = ((None, None), (14, 90), (24, 140), (30, 220))
@@ -65,9 +66,7 @@ class CompilerTarget(Target[Case]):
     def cases(self, options: Options) -> st.SearchStrategy[Case]:
         shapes = dict.fromkeys((options.registers or registers, options.size or size) for registers, size in _SHAPES)
         ops = self.compiler.format.ops
-        return st.one_of([cases(registers=r, size=s, ops=ops, machine=Machine()) for r, s in shapes]).map(
-            self._configured
-        )
+        return adapted(self._configured, *[cases(registers=r, size=s, ops=ops, machine=Machine()) for r, s in shapes])
 
     def _configured(self, case: Case) -> Case:
         case = _with_groups_up_to(self.compiler.format.largest_group, case)

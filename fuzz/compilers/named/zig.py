@@ -22,5 +22,8 @@ class Zig(Compiler):
         cache = ["--cache-dir", str(source.with_name("cache"))]  # or each batch would leave an entry in the user's
         return [self._program, *_ALWAYS, *back_end, *cache, str(source), f"-femit-bin={output}"]
 
+    def as_typed(self, program: str) -> list[str]:
+        return ["python", "-m", "ziglang"] if Path(program).parent.name == "ziglang" else super().as_typed(program)
+
     def version(self) -> str:
         return f"Zig {stated_version(self._program, 'version')}"

@@ -11,7 +11,8 @@ from regfuzz.strategies.programs.case import Case
 def portable_command(compiler: Compiler, case: Case) -> str:
     """The compiler's command, to be run in the folder of a bundle."""
     format = compiler.format
-    return shlex.join(compiler.command(case.settings, Path(format.source_name), Path(format.output_name)))
+    program, *arguments = compiler.command(case.settings, Path(format.source_name), Path(format.output_name))
+    return shlex.join([*compiler.as_typed(program), *arguments])
 
 
 def write_bundle(

@@ -90,6 +90,7 @@ def test_an_op_that_a_target_lacks_is_an_error(target_named, read_case):
 def test_show_has_the_source_and_the_code(target_named, read_case):
     shown = target_named("gcc").show(read_case("function\nentry(a: i64):\ntail_call ext3, a"), Options())
     assert "ext3_vx(v0);" in shown
+    assert "\n$ aarch64-linux-gnu-gcc -O2 " in shown
     assert shown.endswith("0  b ext3\n")
 
 
