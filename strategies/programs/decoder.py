@@ -109,7 +109,8 @@ def decode_function(tape: bytes, request: Request) -> tuple[Function, Machine]:
         features -= {"switch"}
     # A result of another type cannot carry the folded pool, which then needs a store or a call.
     results = (I64, I64, None, *palette.types) if palette.names & {"store.i64", "call"} else (I64,)
-    writer = Writer(palette, results[draw() % len(results)], min(most_arguments, 3 + recipe.size // 2))
+    # A tail call passes the folded pool too.
+    writer = Writer(palette, results[draw() % len(results)], min(most_arguments - 1, 3 + recipe.size // 2))
     ordinary = recipe.size - (2 * recipe.group[1] if recipe.group else 0)
     blocks = 1 + ordinary // (6 + draw() % 14 + sum(recipe.pressure) // 4) if "branches" in features else 1
     skeleton = decode_skeleton(shape.__next__, blocks, features)
