@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice
+from operator import call
 from pathlib import Path
 from typing import Generic
 
@@ -93,4 +94,6 @@ class Reduction(Generic[Case]):
             explain = partial(self.target.explain, self.case, self._options)
             with suppress(Found):
                 self.save(*notes, *(isolated(explain) if self._options.isolate else explain()))
-        self.target.attach(self.case, self._options, self.path)
+            attach = partial(self.target.attach, self.case, self._options, self.path)
+            with suppress(Found):
+                (isolated if self._options.isolate else call)(attach)

@@ -73,4 +73,4 @@ class Target(ABC, Generic[Case]):
         return []
 
     def attach(self, case: Case, options: Options, reproducer: Path) -> None:
-        """Write further files about a reduced finding next to its reproducer."""
+        """Write further files about a reduced finding next to its reproducer. It may give up with `Found`."""

@@ -8,7 +8,7 @@ import traceback
 import click
 
 from regfuzz.allocator.source import InputError
-from regfuzz.fuzz.cli import compare, files, run, targets, zoo
+from regfuzz.fuzz.cli import compare, files, report, run, targets, zoo
 
 BAD_INPUT, INTERNAL_ERROR = 2, 3
 
@@ -28,7 +28,16 @@ def regfuzz(fault: str | None) -> None:
         plant(fault_named(fault))
 
 
-for command in run.run, files.replay, files.shrink, files.show, zoo.zoo, compare.compare, targets.targets:
+for command in (
+    run.run,
+    files.replay,
+    files.shrink,
+    files.show,
+    report.report,
+    zoo.zoo,
+    compare.compare,
+    targets.targets,
+):
     regfuzz.add_command(command)
 
 

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from hypothesis.strategies import SearchStrategy
 
@@ -26,6 +27,7 @@ from regfuzz.fuzz.programs.family import PROGRAMS
 from regfuzz.fuzz.programs.revealing import revealing_variants
 from regfuzz.fuzz.programs.side_by_side import side_by_side
 from regfuzz.fuzz.target import Options, Target
+from regfuzz.fuzz.verdict import judge
 from regfuzz.strategies.programs.case import Case
 
 _LONGEST_SHOWN = 40
@@ -123,6 +125,24 @@ class AllocationTarget(Target[Case]):
             if case.function.size <= _LONGEST_SHOWN:
                 lines += "", *self._columns(case, allocation, options), ""
         return lines
+
+    def attach(self, case: Case, options: Options, reproducer: Path) -> None:
+        from regfuzz.fuzz.report.charts.allocations import chart_allocation
+        from regfuzz.fuzz.report.charts.model import save_chart
+
+        allocation = self.allocate(case, options)
+        finding = judge(self, case, replace(options, isolate=False))
+        if finding is None or finding.kind == "malformed":
+            return
+        listing, departure = [], None
+        with suppress(Found):
+            listing = self._lower(case, allocation, options, marked=True).listing
+            with under_test("tracing", options.timeout):
+                departure = first_departure(case, allocation) if finding.kind != "lost-value" else None
+        with under_test("charting", options.timeout):  # an allocation that breaks the rules may break this too
+            where = departure.message if departure else ""
+            chart = chart_allocation(case.function, case.machine, allocation, finding, where, listing)
+        save_chart(reproducer, *chart)
 
 
 class AllocatorTarget(AllocationTarget):

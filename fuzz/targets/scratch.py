@@ -2,7 +2,10 @@
 
 import traceback
 from abc import abstractmethod
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from regfuzz.allocator.call_trees.tree import CONTROLS, CallTree, walk
@@ -20,12 +23,13 @@ from regfuzz.fuzz.guard import under_test
 from regfuzz.fuzz.scratch.families import CALL_TREES, HISTORIES
 from regfuzz.fuzz.scratch.pools.abilities import PoolModel
 from regfuzz.fuzz.scratch.pools.delegation import MINIMAL_CONTROLS, DelegatingPool
-from regfuzz.fuzz.scratch.pools.judge import check_history, show_history
+from regfuzz.fuzz.scratch.pools.judge import check_history, show_history, trace_history
 from regfuzz.fuzz.scratch.pools.model import PoolFactory
 from regfuzz.fuzz.scratch.trees.code import Emission
 from regfuzz.fuzz.scratch.trees.judge import Judge, Refusal
 from regfuzz.fuzz.scratch.trees.show import show_emission
 from regfuzz.fuzz.target import Options, Target
+from regfuzz.fuzz.verdict import judge
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
@@ -69,6 +73,14 @@ class HistoryTarget(Target[History]):
     def explain(self, case: History, options: Options) -> list[str]:
         return self.show(case, options).splitlines()[1:41]
 
+    def attach(self, case: History, options: Options, reproducer: Path) -> None:
+        from regfuzz.fuzz.report.charts.borrows import chart_history
+        from regfuzz.fuzz.report.charts.model import save_chart
+
+        if finding := judge(self, case, replace(options, isolate=False)):
+            trace, _ = trace_history(case, self._factory, options.timeout)
+            save_chart(reproducer, chart_history(case.registers, trace, finding))
+
 
 class TreeTarget(Target[CallTree]):
     """Any emitter: a subclass says how a tree becomes machine code."""
@@ -104,6 +116,15 @@ class TreeTarget(Target[CallTree]):
             return show_emission(case, self.emit(case, options)).splitlines()[:80]
         except (Found, Refusal):
             return []
+
+    def attach(self, case: CallTree, options: Options, reproducer: Path) -> None:
+        from regfuzz.fuzz.report.charts.borrows import chart_tree
+        from regfuzz.fuzz.report.charts.model import save_chart
+
+        with suppress(Refusal):
+            emission = self.emit(case, options)
+            if emission.code and (finding := judge(self, case, replace(options, isolate=False))):
+                save_chart(reproducer, chart_tree(case, emission, finding))
 
     def _require_controls(self, tree: CallTree) -> None:
         for step in walk(tree.steps) if len(self.controls) < len(CONTROLS) else ():

@@ -22,7 +22,7 @@ class Step(NamedTuple):
         return function.blocks[self.block].instructions[self.position]
 
 
-def _steps(flow: Dataflow, block: int, edge: int | None, until: int = -1) -> Iterator[Step]:
+def steps_of(flow: Dataflow, block: int, edge: int | None, until: int = -1) -> Iterator[Step]:
     """Those of a block and one of its edges; without an edge, up to the operands of instruction `until`."""
     placements = flow.allocation.blocks[block]
     for index, placement in enumerate(placements):
@@ -91,11 +91,11 @@ def bad_path(flow: Dataflow, missing: Missing) -> list[Step]:
     while True:  # Facts do not depend on each other, so what the intersection lacks, some path lacks.
         block, state, route = waiting.popleft()
         if block == missing.block:
-            steps = list(_steps(flow, block, None, missing.index))
+            steps = list(steps_of(flow, block, None, missing.index))
             if missing.value not in follow(state, steps).get(missing.location, NOTHING):
                 return _unrolled(_Route(route, steps))
         for number, edge in enumerate(flow.function.blocks[block].edges):
-            steps = list(_steps(flow, block, number))
+            steps = list(steps_of(flow, block, number))
             arriving = follow(state, steps)
             # A path is worth following only if it lacks something that all earlier ones had.
             held = {(location, value) for location, values in arriving.items() for value in values}

@@ -21,7 +21,7 @@ def format_edit(function: Function, edit: Edit) -> str:
     return f"remake {location_name(edit.destination)} <- {function.value_name(edit.value)}"
 
 
-def _describe(function: Function, step: Step) -> str:
+def describe_step(function: Function, step: Step) -> str:
     instruction = step.instruction(function)
     where = f"`{format_instruction(function, instruction)}` in {function.block_name(step.block)}"
     if step.edge is not None:
@@ -93,7 +93,7 @@ class _Story:
         return frozenset(self._function.blocks[step.instruction(self._function).edges[step.edge].target].parameters)
 
     def _at(self, number: int) -> str:
-        return _describe(self._function, self._steps[number])
+        return describe_step(self._function, self._steps[number])
 
     def _name(self, number: int) -> str:
         name, own = self._names[number], self._function.value_name(self._missing.value)
@@ -149,7 +149,7 @@ class _Story:
         name, here = function.value_name(missing.value), location_name(missing.location)
         held = " and ".join(map(function.value_name, sorted(self._held)[:3])) or "nothing known"
         since = "entry" if self._last_change is None else self._at(self._last_change)
-        use = _describe(function, Step(missing.block, missing.index))
+        use = describe_step(function, Step(missing.block, missing.index))
         message = f"{name} is expected in {here} at {use}, but {here} holds {held} since {since}"
         if left := [step.block for step in self._steps if step.edit is None and step.edge is not None]:
             blocks = [function.block_name(block) for block in (*left, missing.block)]

@@ -132,9 +132,17 @@ def _require_abilities(script: _Script, abilities: frozenset[str]) -> None:
             raise InputError(f"step {step}, `{action}`, needs a pool that lists '{ability}' among its abilities")
 
 
-def show_history(history: History, factory: PoolFactory, timeout: float = 10.0) -> str:
-    """Who holds what after each step, up to the first failure."""
-    lines: dict[int, str] = {}
+class Traced(NamedTuple):
+    step: int
+    """0 for an action that follows the history."""
+    action: Action
+    holders: dict[str, str] | None
+    """Afterwards, by register. None if the action failed."""
+
+
+def trace_history(history: History, factory: PoolFactory, timeout: float) -> tuple[list[Traced], list[str]]:
+    """Each step's last round up to the first failure, and that failure."""
+    trace: dict[int, Traced] = {}
     model, failure = None, []
     try:
         with under_test("the pool", timeout):
@@ -142,14 +150,25 @@ def show_history(history: History, factory: PoolFactory, timeout: float = 10.0) 
         _require_abilities(list(unrolled(history)), model.abilities)
         for index, (step, action) in enumerate(script_of(history)):
             row = step or -index
-            lines[row] = f"{step or 'then':>4}  {action}"
+            trace[row] = Traced(step, action, None)
             with under_test("the pool", timeout):
                 model.perform(step, action)
-            held = [f"{register}: {owner.name}" for register, owner in model.holders.items()]
-            lines[row] = f"{lines[row]:30} {', '.join(held) or 'all free'}"
+            trace[row] = Traced(step, action, {register: owner.name for register, owner in model.holders.items()})
     except Found as found:
         failure = [str(found)]
     if model:
         with under_test("the pool", timeout):
             model.abandon()
-    return "\n".join([f"pool {' '.join(history.registers)}", *lines.values(), *failure])
+    return list(trace.values()), failure
+
+
+def show_history(history: History, factory: PoolFactory, timeout: float = 10.0) -> str:
+    """Who holds what after each step, up to the first failure."""
+    trace, failure = trace_history(history, factory, timeout)
+    lines = [f"pool {' '.join(history.registers)}"]
+    for step, action, holders in trace:
+        held = ", ".join(f"{register}: {name}" for register, name in (holders or {}).items()) or "all free"
+        lines.append(
+            f"{step or 'then':>4}  {action}" if holders is None else f"{step or 'then':>4}  {action!s:24} {held}"
+        )
+    return "\n".join([*lines, *failure])
