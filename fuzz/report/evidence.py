@@ -1,6 +1,7 @@
 """A reproducer and its chart, taken apart for showing. Whatever is missing or damaged is left out."""
 
 import re
+import shlex
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import dropwhile, takewhile
@@ -15,6 +16,7 @@ from regfuzz.fuzz.reproducer import MAX_FILE_BYTES
 
 _MOST_LINES = 200
 _LONGEST_LINE = 1000
+_LONGEST_COMMAND = 20_000
 _MOST_LINES_PARSED = 2000
 _SENTENCE = re.compile(r"[A-Z].*\.")
 _REPLAY = "Replay: "
@@ -82,7 +84,9 @@ def read_evidence(path: Path | None, message: str) -> Evidence:
     comments = _without_message(list(dropwhile(lambda line: not line, reversed(comments))), message)
     evidence = Evidence(_clipped(case))
     if comments and comments[-1].startswith(_REPLAY):
-        evidence.replay = shortened(comments.pop().removeprefix(_REPLAY), _LONGEST_LINE)
+        with suppress(ValueError):  # the file may have moved since
+            command = shlex.split(comments.pop().removeprefix(_REPLAY)[:_LONGEST_COMMAND])
+            evidence.replay = shlex.join([*command[:-1], str(path)])
     evidence.story = _clipped([line for line in comments if _SENTENCE.fullmatch(line)])
     evidence.listing = _clipped([line for line in comments if not _SENTENCE.fullmatch(line)])
     if chart := load_chart(path, text):

@@ -41,7 +41,7 @@ class Bug:
     @property
     def facts(self) -> list[str]:
         size = counted(self.record.instructions, "instruction") + ", not fully reduced" * (not self.record.reduced)
-        return [size, *[f"seen {counted(self.count, 'time')}"] * bool(self.count)]
+        return [size, *["seen once" if self.count == 1 else f"seen {self.count:,} times"] * bool(self.count)]
 
 
 @dataclass
@@ -84,7 +84,7 @@ class Report:
 
     @property
     def extent(self) -> str:
-        runs = f" of {counted(len(self.runs), 'run')}" * (len(self.runs) > 1)
+        runs = f", over {len(self.runs):,} runs" * (len(self.runs) > 1)
         return (
             f"{counted(self.cases, 'case')} on {counted(len(self.targets), 'target')} in {duration(self.seconds)}{runs}"
         )

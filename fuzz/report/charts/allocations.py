@@ -153,6 +153,8 @@ class _Walk:
                 }
                 cell = row.cells[location_name(self.missing.location)]
                 cell.wanted, cell.blamed = self._names([self.missing.value]), True
+                held = self._names(before.get(self.missing.location, NOTHING))
+                row.note = f"holds {held}" * bool(held)
         return rows
 
     def spoken_of(self, text: str) -> int | None:

@@ -14,12 +14,14 @@ from regfuzz.fuzz.scratch.trees.code import Code, Emission
 from regfuzz.fuzz.scratch.trees.lifetimes import values_read
 
 _TITLE = "Borrows and returns"
+_FIRST_AND_SECOND: tuple[Mark, Mark] = "fault", "cause"
+"""What the places in a message are."""
 
 
 def _cells(before: Mapping[str, str], after: Mapping[str, str]) -> dict[str, Cell]:
     cells = {
         name: Cell(shortened(before.get(name, ""), 14), shortened(after.get(name, ""), 14))
-        for name in before | dict(after)
+        for name in (*before, *after)
     }
     for cell in cells.values():
         cell.named = cell.written = bool(cell.after) and cell.after != cell.before
@@ -76,7 +78,7 @@ def chart_tree(tree: CallTree, emission: Emission, finding: Finding) -> Timeline
     for kind in "code", "edit", "label":  # the most exact place that the message gives
         of_kind = (phrase if row.kind == kind else "" for row, phrase in zip(rows, phrases, strict=True))
         if groups := mentions(finding.message, of_kind):
-            marks = {group[-1]: "cause" for group in groups[1:2]} | {groups[0][-1]: "fault"}
+            marks.update(zip((group[-1] for group in groups), _FIRST_AND_SECOND, strict=False))
             break
     return _timeline(rows, marks, finding.message, tree.scratch)
 

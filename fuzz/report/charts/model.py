@@ -36,6 +36,7 @@ class Row:
     text: str
     cells: dict[str, Cell] = field(default_factory=dict)
     mark: Mark = ""
+    note: str = ""
 
 
 @dataclass

@@ -21,7 +21,8 @@ def mentions(text: str, phrases: Iterable[str]) -> list[list[int]]:
 
 
 def locations_in(text: str) -> list[str]:
-    return _LOCATION.findall(text)
+    """Quoted code is passed over: it names all its operands, whichever is at fault."""
+    return _LOCATION.findall(re.sub("`[^`]*`", "", text))
 
 
 def is_active(cell: Cell) -> bool:

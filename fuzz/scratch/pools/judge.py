@@ -141,19 +141,19 @@ class Traced(NamedTuple):
 
 
 def trace_history(history: History, factory: PoolFactory, timeout: float) -> tuple[list[Traced], list[str]]:
-    """Each step's last round up to the first failure, and that failure."""
-    trace: dict[int, Traced] = {}
+    """Each step's last good round, then the action that failed; and its failure."""
+    trace: dict[int | None, Traced] = {}
     model, failure = None, []
     try:
         with under_test("the pool", timeout):
             model = PoolModel(factory, history.registers)
         _require_abilities(list(unrolled(history)), model.abilities)
         for index, (step, action) in enumerate(script_of(history)):
-            row = step or -index
-            trace[row] = Traced(step, action, None)
+            trace[None] = Traced(step, action, None)
             with under_test("the pool", timeout):
                 model.perform(step, action)
-            trace[row] = Traced(step, action, {register: owner.name for register, owner in model.holders.items()})
+            holders = {register: owner.name for register, owner in model.holders.items()}
+            trace[step or -index] = trace.pop(None)._replace(holders=holders)
     except Found as found:
         failure = [str(found)]
     if model:
