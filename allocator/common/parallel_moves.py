@@ -1,6 +1,7 @@
 """Turns copies that happen all at once into moves that a machine can do one by one."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Final
 
 from regfuzz.allocator.allocation import Edit, Move, Remake
@@ -13,6 +14,9 @@ Copy = tuple[Location, int, Type]
 """A destination, a source and a type. A negative source `~v` stands for the constant v, to be remade."""
 
 _WHOLE_REGISTER: Final = (I64, V128)
+
+_move: Final = lru_cache(maxsize=1 << 14)(Move)
+"""The same few moves come up again and again, and looking one up is quicker than making it."""
 
 
 class MoveResolver:
@@ -34,7 +38,7 @@ class MoveResolver:
         for destination, source, type in copies:
             if destination >= INCOMING or 0 <= source < INCOMING:
                 return self._order(copies, keep)
-            edits.append(Move(destination, source, type) if source >= 0 else Remake(destination, ~source))
+            edits.append(_move(destination, source, type) if source >= 0 else Remake(destination, ~source))
         return edits  # Only reloads, as in most cases; they cannot disturb each other.
 
     def _order(self, copies: Sequence[Copy], keep: int) -> list[Edit]:
@@ -65,11 +69,11 @@ class MoveResolver:
             destination = ready.pop()
             source, type = pending.pop(destination)
             if destination < INCOMING:
-                edits.append(Move(destination, source, type) if source >= 0 else Remake(destination, ~source))
+                edits.append(_move(destination, source, type) if source >= 0 else Remake(destination, ~source))
                 busy |= 1 << destination
                 lasting |= 1 << destination
             elif 0 <= source < INCOMING:
-                edits.append(Move(destination, source, type))
+                edits.append(_move(destination, source, type))
             else:
                 self._through_register(destination, source, type, busy, edits)
             readers[source] -= 1
@@ -107,7 +111,7 @@ class MoveResolver:
         else:
             busy |= 1 << parking
         if location < INCOMING or parking < INCOMING:
-            edits.append(Move(parking, location, type))
+            edits.append(_move(parking, location, type))
         else:
             self._through_register(parking, location, type, busy, edits)
         pending[reader] = parking, type
@@ -120,8 +124,8 @@ class MoveResolver:
         carrier = self._machine.order[REGISTER_CLASS[type]][0] if free is None else free
         whole = _WHOLE_REGISTER[REGISTER_CLASS[type]]
         if free is None:
-            edits.append(Move(self._own_slot("borrow"), carrier, whole))
-        edits.append(Move(carrier, source, type) if source >= 0 else Remake(carrier, ~source))
-        edits.append(Move(destination, carrier, type))
+            edits.append(_move(self._own_slot("borrow"), carrier, whole))
+        edits.append(_move(carrier, source, type) if source >= 0 else Remake(carrier, ~source))
+        edits.append(_move(destination, carrier, type))
         if free is None:
-            edits.append(Move(carrier, self._own_slot("borrow"), whole))
+            edits.append(_move(carrier, self._own_slot("borrow"), whole))

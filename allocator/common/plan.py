@@ -4,7 +4,7 @@ An allocator says which register each value is in at each point. A value that is
 slot, in its incoming stack argument, or, for a constant, nowhere. Slots, stores and the order of moves follow.
 """
 
-from typing import Final, NamedTuple
+from typing import Final
 
 from regfuzz.allocator.allocation import Allocation, Edit, Move, Placement
 from regfuzz.allocator.common.liveness import Liveness
@@ -30,19 +30,27 @@ _EdgeTransfers = tuple[list[tuple[Location, Location, Value, Value]], int]
 """Destination, source, and the value's names after and before the edge; then the registers that stay as they are."""
 
 
-class Step(NamedTuple):
-    """The decisions about one instruction."""
+class Step:
+    """The decisions about one instruction. A plain class is several times quicker to make than a NamedTuple."""
 
-    before: list[Transfer]
-    """They happen all at once."""
-    keep: int
-    """Mask of the registers that hold something needed once `before` is done."""
-    operands: list[Location]
-    """HOME for an operand that is read from memory."""
-    results: list[Location]
-    temporaries: list[Location]
-    after: list[Transfer]
-    """Done in order: results leaving fixed registers."""
+    def __init__(
+        self,
+        before: list[Transfer],
+        keep: int,
+        operands: list[Location],
+        results: list[Location],
+        temporaries: list[Location],
+        after: list[Transfer],
+    ) -> None:
+        self.before = before
+        """They happen all at once."""
+        self.keep = keep
+        """Mask of the registers that hold something needed once `before` is done."""
+        self.operands = operands
+        """HOME for an operand that is read from memory."""
+        self.results, self.temporaries = results, temporaries
+        self.after = after
+        """Done in order: results leaving fixed registers."""
 
 
 class Plan:
@@ -163,17 +171,18 @@ class Plan:
             sequences.append(self._resolver.resolve(copies, keep))
         placements = []
         for instruction, step in zip(block.instructions, self.steps[number], strict=True):
-            before, keep, operands, results, temporaries, after = step
-            if before:
-                edits += self._resolve(before, keep)
+            operands, results = step.operands, step.results
+            if step.before:
+                edits += self._resolve(step.before, step.keep)
             if HOME in operands:
                 pairs = zip(instruction.operands, operands, strict=True)
                 operands = [homes[value] if location == HOME else location for value, location in pairs]
-            placements.append(Placement(edits, operands, results, temporaries, sequences if instruction.edges else ()))
+            fields = edits, operands, results, step.temporaries, sequences if instruction.edges else ()
+            placements.append(tuple.__new__(Placement, fields))  # half the cost of `Placement(...)`
             edits = []
             for value in instruction.results:
                 if due >> value & 1:
                     edits.append(Move(homes[value], results[instruction.results.index(value)], types[value]))
-            for destination, source, value in after:
+            for destination, source, value in step.after:
                 edits.append(Move(destination, source, types[value]))
         return placements

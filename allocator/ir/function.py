@@ -1,6 +1,6 @@
 """A function as immutable data. Values and blocks are numbers; block 0 is the entry."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from regfuzz.allocator.ir.op import Op
@@ -62,6 +62,15 @@ class Function(NamedTuple):
 
     def successors(self) -> list[list[int]]:
         return [[edge.target for edge in block.instructions[-1].edges] for block in self.blocks]
+
+    def with_blocks(self, order: Sequence[int]) -> "Function":
+        """With these blocks alone, numbered in this order. No edge may lead from them to another."""
+        numbers = {old: new for new, old in enumerate(order)}
+        blocks = []
+        for parameters, (*body, last) in [self.blocks[old] for old in order]:
+            edges = tuple([Edge(numbers[target], arguments) for target, arguments in last.edges])
+            blocks.append(Block(parameters, (*body, last._replace(edges=edges))))
+        return self._replace(blocks=tuple(blocks), block_names=())
 
     def value_name(self, value: Value) -> str:
         return self.value_names[value] if value < len(self.value_names) else f"v{value}"

@@ -4,6 +4,7 @@ import random
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from regfuzz.allocator.ir.cfg import reverse_postorder
 from regfuzz.allocator.ir.function import Edge
 from regfuzz.allocator.ir.interpreter import interpret
 from regfuzz.allocator.ir.repetition import expand, expanded_size
@@ -146,5 +147,8 @@ def reduce_program(case: Case, still_fails: Callable[[Case], bool]) -> None:
     reducer.settle()
     reducer.apply(candidates.smaller_constants)
     reducer.apply(candidates.simpler_arguments)
+    function = reducer.case.written
+    in_order = function.with_blocks(reverse_postorder(function.successors()))
+    reducer.attempt(replace(reducer.case, written=in_order), sideways=True)
     reducer.attempt(replace(reducer.case, written=surgery.renumbered(reducer.case.written)), sideways=True)
     reducer.apply(candidates.smaller_machine)

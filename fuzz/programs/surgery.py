@@ -113,16 +113,10 @@ def without_parameter(case: Case, number: int, index: int, stand_in: Value | Non
     return replace(case, written=smaller, inputs=inputs)
 
 
-def _keeping(function: Function, kept: list[int]) -> Function:
-    numbers = {old: new for new, old in enumerate(kept)}
-    smaller = function._replace(blocks=tuple(function.blocks[old] for old in kept), block_names=())
-    return _map_instructions(smaller, lambda i: i._replace(edges=tuple([Edge(numbers[t], a) for t, a in i.edges])))
-
-
 def pruned(function: Function) -> Function:
     """Without its unreachable blocks."""
     reachable = sorted(reverse_postorder(function.successors()))
-    return function if len(reachable) == len(function.blocks) else _keeping(function, reachable)
+    return function if len(reachable) == len(function.blocks) else function.with_blocks(reachable)
 
 
 def merged(function: Function, number: int) -> Function | None:

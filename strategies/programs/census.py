@@ -34,10 +34,11 @@ TRAITS = {
         "two edges to one block",
         "nested loop",
         "irreducible loop",
+        "blocks out of order",
         "flags across blocks",
         *_PADDING_LIMITS,
     ],
-    "Values": ["dead result", "unused parameter"],
+    "Values": ["dead result", "unused parameter", "no parameters"],
     "Frames": ["incoming stack arguments", "outgoing stack arguments", *_FRAME_LIMITS],
     "Machines": ["no integer scratch register", "vector scratch register", "convention other than AAPCS64"],
     "Ops": [f"op {family}" for family in sorted({op.family for op in OPS.values()})],
@@ -104,6 +105,7 @@ def _control_traits(function: Function) -> dict[str, bool]:
         "two edges to one block": any(len(set(targets)) < len(targets) for targets in successors),
         "nested loop": max(loops.depth) > 1,
         "irreducible loop": any(not dominance.dominates(target, source) for source, target in backward),
+        "blocks out of order": any(above > block for block, above in enumerate(dominance.immediate)),
         "flags across blocks": any(reader[0] != compare[0] for reader, compare in flag_sources(function).items()),
         **{name: padding > limit for name, limit in _PADDING_LIMITS.items()},
     }
@@ -114,6 +116,7 @@ def _value_traits(function: Function) -> dict[str, bool]:
     used.update(value for block in function.blocks for edge in block.edges for value in edge.arguments)
     return {
         "dead result": not all(used.issuperset(instruction.results) for instruction in function.instructions()),
+        "no parameters": not function.parameters,
         "unused parameter": not all(used.issuperset(block.parameters) for block in function.blocks),
     }
 

@@ -88,7 +88,8 @@ def _recipe(
     count = min(count, most_parameters)
     mixture = draw() << 8 | draw()
     others = [palette.types[mixture * (n + 3) // 7 % len(palette.types)] for n in range(count - 1)]
-    parameters = (I64, *[favourite if choice > 200 and mixture >> n % 16 & 3 else t for n, t in enumerate(others)])
+    others = [favourite if choice > 200 and mixture >> n % 16 & 3 else t for n, t in enumerate(others)]
+    parameters = () if 196 < choice <= 200 else (I64, *others)
     level = draw()
     pressure = _pressure(level, registers, size), _pressure(level // 7, registers, size // 2)
     paddings = 1 + level % 3 if "pad" in palette.names else 0
@@ -115,7 +116,11 @@ def decode_function(tape: bytes, request: Request) -> tuple[Function, Machine]:
     blocks = 1 + ordinary // (6 + draw() % 14 + sum(recipe.pressure) // 4) if "branches" in features else 1
     skeleton = decode_skeleton(shape.__next__, blocks, features)
     records = endless(tape[_HEADER_BYTES + _SHAPE_BYTES :])
-    return Body(writer, skeleton, recipe, records).function(shape), machine
+    function = Body(writer, skeleton, recipe, records).function(shape)
+    if blocks > 2 and {"loops", "irreducible"} <= features and draw() > 127:
+        # Numbers that say nothing of the flow: a use may come before its definition, and any branch may go backwards.
+        function = function.with_blocks([0, *sorted(range(1, blocks), key=lambda _: draw())])
+    return function, machine
 
 
 def decode_case(tape: bytes, request: Request, *, run_inputs: bool = True) -> Case:

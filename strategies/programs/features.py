@@ -24,7 +24,7 @@ FEATURES = {
     "branches": "more than one block, with block parameters",
     "switch": "branches with many edges",
     "loops": "edges that go back",
-    "irreducible": "loops with several entries",
+    "irreducible": "loops with several entries, and blocks in any order",
     "calls": "direct calls",
     "indirect-calls": "calls through a pointer",
     "tail-calls": "calls that end the function",

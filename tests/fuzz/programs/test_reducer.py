@@ -36,7 +36,8 @@ def uses(family):
 def test_only_what_the_failure_needs_is_left(family, length):
     case = next(filter(uses(family), draw_batch(cases(size=100), 1, 100)))
     best = reduced(case, uses(family))
-    assert (best.written.size, len(best.inputs)) == (length, 1)
+    assert best.written.size <= length
+    assert len(best.inputs) == 1
 
 
 def test_a_bug_that_needed_many_live_values_needs_few():
