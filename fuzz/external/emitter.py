@@ -31,6 +31,7 @@ from regfuzz.fuzz.scratch.trees.judge import Judge, Refusal
 from regfuzz.fuzz.target import Options
 from regfuzz.fuzz.targets.scratch import TreeTarget
 from regfuzz.strategies.call_trees import call_trees
+from regfuzz.strategies.tape import adapted
 
 REFUSED = "refused"
 
@@ -150,7 +151,7 @@ class EmitterCommand(TreeTarget):
             scratch=abilities.scratch,
             vectors="vadd" in macros,
         )
-        return trees.map(partial(declaring, macros))
+        return adapted(partial(declaring, macros), trees)
 
     def judge(self, options: Options) -> Judge:
         # Its needs are upper bounds, so it may succeed where they would not.

@@ -115,4 +115,4 @@ class Session(Generic[Declaration]):
             raise Found("malformed", f"{self._what} {problem}", "not JSON", process.log)
         if rest:
             raise Found("malformed", f"{self._what} wrote {excerpt(rest)} after its answer", "not JSON", process.log)
-        return answer
+        return {key: value for key, value in answer.items() if value is not None}

@@ -52,14 +52,15 @@ def _bytes(value: Any) -> int:
     return integer(value, "a number of bytes", _SIGNED)
 
 
+_EDITS = each(_edit)
 _PLACEMENT = Record(
     "a Placement",
     Placement._field_defaults,
-    before=each(_edit),
+    before=_EDITS,
     operands=each(_location),
     results=each(_location),
     temporaries=each(_location),
-    edges=each(each(_edit)),
+    edges=each(lambda edits: _EDITS(() if edits is None else edits)),
 )
 _SLOT = Record("a Slot", offset=_bytes, size=_bytes)
 _ALLOCATION = Record(

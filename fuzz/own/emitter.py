@@ -12,6 +12,7 @@ from regfuzz.fuzz.scratch.trees.judge import Judge
 from regfuzz.fuzz.target import Options
 from regfuzz.fuzz.targets.scratch import EmitterTarget
 from regfuzz.strategies.call_trees import call_trees
+from regfuzz.strategies.tape import adapted
 
 
 class UsersEmitter(EmitterTarget):
@@ -23,9 +24,7 @@ class UsersEmitter(EmitterTarget):
         """Half of the trees have little but the user's macros, which would otherwise be a few among thirty."""
         trees = partial(call_trees, size=options.size, registers=options.registers, needs=self._needs)
         own = {name: macro for name, macro in self._macros.items() if name not in MACROS}
-        return st.one_of([trees(macros=macros) for macros in (own, self._macros) if macros]).map(
-            partial(declaring, self._macros)
-        )
+        return adapted(partial(declaring, self._macros), *[trees(macros=each) for each in (own, self._macros) if each])
 
     def judge(self, options: Options) -> Judge:
         return Judge(partial(self.emit, options=options), self._needs, self._macros)

@@ -119,8 +119,10 @@ class Record:
         for name, read in self._readers.items():
             if name not in given and name not in self._defaults:
                 raise Malformed(f"lacks its field `{name}`")
+            # Many JSON libraries write null for an empty list or an absent field.
+            absent = given.get(name) is None and name in self._defaults
             try:
-                fields.append(read(given[name]) if name in given else self._defaults[name])
+                fields.append(self._defaults[name] if absent else read(given[name]))
             except Malformed as error:
                 raise error.inside(name) from None
         return fields

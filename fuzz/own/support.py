@@ -16,10 +16,12 @@ from regfuzz.fuzz.target import Options
 from regfuzz.strategies.programs.case import Case
 from regfuzz.strategies.programs.features import ALL_FEATURES, checked_features, features_of_op
 from regfuzz.strategies.programs.strategy import cases
+from regfuzz.strategies.tape import adapted
 
 Declared = TypeVar("Declared")
 
 MOST_SCRATCH = 2
+_ATTRIBUTE = "regfuzz_support"
 
 _PREREQUISITES = {
     "loops": {"branches"},
@@ -70,9 +72,8 @@ class Support:
                 raise InputError(f"{who} needs the ops {', '.join(sorted(missing))}")
         if self.machine is not None:
             self._require_scratch(self.machine)
-            convention = self.machine.convention
-            if "stack-arguments" not in self.features and not convention.integer_arguments:
-                raise InputError("the machine has no integer argument register, so the target needs stack-arguments")
+            if "stack-arguments" not in self.features:
+                self._require_argument_registers(self.machine)
 
     def cases(self, options: Options) -> SearchStrategy[Case]:
         strategy = cases(
@@ -83,7 +84,7 @@ class Support:
             machine=self.machine,
             run_inputs=not options.checker_only,
         )
-        return strategy.map(self._with_scratch) if any(self.scratch) else strategy
+        return adapted(self._with_scratch, strategy) if any(self.scratch) else strategy
 
     def require(self, case: Case) -> None:
         """Raise `InputError` unless the target takes the case."""
@@ -95,6 +96,13 @@ class Support:
             raise InputError(f"the case has features that the target does not declare: {', '.join(sorted(missing))}")
         if self.ops is not None and (missing := {each.op.name for each in case.function.instructions()} - self.ops):
             raise InputError(f"the case has ops that the target does not declare: {', '.join(sorted(missing))}")
+
+    def _require_argument_registers(self, machine: Machine) -> None:
+        convention = machine.convention
+        has_vectors = machine.vectors and self.features & {"floats", "vectors"}
+        if not convention.integer_arguments or (has_vectors and not convention.vector_arguments):
+            word = "vector" if convention.integer_arguments else "integer"
+            raise InputError(f"the machine has no {word} argument register, so the target needs stack-arguments")
 
     def _lacking(self, machine: Machine) -> list[int]:
         return [count - sum(r // Q0 == kind for r in machine.scratch) for kind, count in enumerate(self.scratch)]
@@ -128,12 +136,12 @@ def supports(*features: str, scratch: int = 0, vector_scratch: int = 0) -> Calla
     support = Support(features=frozenset(features), scratch=(scratch, vector_scratch))
 
     def declare(allocator: Declared) -> Declared:
-        vars(allocator)["regfuzz_support"] = support
+        setattr(allocator, _ATTRIBUTE, support)
         return allocator
 
     return declare
 
 
 def support_of(allocator: object) -> Support:
-    support: Support = getattr(allocator, "regfuzz_support", Support())
+    support: Support = getattr(allocator, _ATTRIBUTE, Support())
     return support

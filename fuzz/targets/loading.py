@@ -44,7 +44,9 @@ def load(option: str, reference: str, expected: str, fits: Callable[[object], bo
         where = f"{frames[-1].filename}:{frames[-1].lineno}" if frames else source
         if isinstance(error, InputError):  # from one of our decorators
             raise InputError(f"{where}: {error}") from None
-        raise InputError(f"{where}: loading {option} raised {type(error).__name__}: {error}") from None
+        in_package = isinstance(error, ImportError) and "relative import" in str(error)
+        hint = "; give a file of a package as package.module:NAME" * in_package
+        raise InputError(f"{where}: loading {option} raised {type(error).__name__}: {error}{hint}") from None
     if not fits(getattr(module, name, None)):
         own = [key for key, value in vars(module).items() if getattr(value, "__module__", None) == module.__name__]
         raise InputError(f"{source} has no {expected} {name}; it defines {', '.join(own) or 'none'}")

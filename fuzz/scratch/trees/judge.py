@@ -40,6 +40,19 @@ class Refusal(Exception):
         """The function that asked, if the emitter says. Several macros may share it."""
 
 
+def _pools_of_steps(tree: CallTree, emission: Emission) -> dict[Step, list[tuple[str, ...]]]:
+    """For each step, the scratch registers that it borrowed, each time that it was emitted."""
+    code = Code(tree, emission, strict=False)
+    borrowed: dict[int, dict[str, None]] = {}
+    for owner in code.owners.values():
+        if owner.step in code.steps and owner.register in code.scratch:
+            borrowed.setdefault(owner.step, {})[owner.borrowed.register] = None
+    pools: dict[Step, list[tuple[str, ...]]] = {}
+    for number, registers in borrowed.items():
+        pools.setdefault(code.steps[number], []).append(tuple(registers))
+    return pools
+
+
 class Judge(NamedTuple):
     emit: Callable[[CallTree], Emission]
     """It raises `Refusal` when out of registers, and `Found` for any other failure."""
@@ -108,7 +121,7 @@ class Judge(NamedTuple):
                 raise
             if emission.events:
                 check_lifetimes(Code(tree, emission), self.macros)
-            if step := self._macro_that_fails_alone(tree):
+            if step := self._macro_that_fails_alone(tree, emission):
                 message, cause = f"{message}; `{step}` goes wrong even alone", step.op
             elif cause := next((op for op in ("save", "attempt") if self._is_right_without(op, tree)), ""):
                 message += f"; the same steps are right without {cause}"
@@ -136,16 +149,21 @@ class Judge(NamedTuple):
 
         if all(step.op != op for step in walk(tree.steps)):
             return False
+        without = tree._replace(steps=tuple(inlined(tree.steps)))
+        if (right := self._is_right(without)) is not None:  # other registers might hide a bug that op has no part in
+            return right
         plenty = tuple(dict.fromkeys(tree.scratch + SCRATCH_INTEGERS + SCRATCH_VECTORS))
-        return bool(self._is_right(tree._replace(steps=tuple(inlined(tree.steps)), scratch=plenty)))
+        return bool(self._is_right(without._replace(scratch=plenty)))
 
-    def _macro_that_fails_alone(self, tree: CallTree) -> Step | None:
-        """Try each macro that ran with the values that it was given, in a tree of its own."""
+    def _macro_that_fails_alone(self, tree: CallTree, emission: Emission) -> Step | None:
+        """Try each macro that ran in a tree of its own, with the values and the scratch registers that it was given."""
         trials: dict[CallTree, Step] = {}
+        pools = _pools_of_steps(tree, emission)
 
         def isolate(step: Step, values: Values) -> None:
             if len(trials) < _MOST_MACROS_TRIED_ALONE:
-                trials.setdefault(self._alone(step, values, tree), step)
+                for scratch in tree.scratch, *pools.get(step, ()):
+                    trials.setdefault(self._alone(step, values, tree)._replace(scratch=scratch), step)
 
         for given in tree.inputs:
             interpret(tree, given, self.macros, isolate)
