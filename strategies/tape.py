@@ -7,11 +7,20 @@ record that starts with zero as absent, so that Hypothesis can shrink a case by 
 import hashlib
 from collections.abc import Callable, Iterator
 from itertools import chain, count
-from typing import TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
 
 from hypothesis import strategies as st
 
 Decoded = TypeVar("Decoded")
+
+
+class Decoder(NamedTuple, Generic[Decoded]):
+    length: int
+    decode: Callable[[bytes], Decoded]
+
+
+_DECODERS: WeakKeyDictionary[st.SearchStrategy[Any], Decoder[Any]] = WeakKeyDictionary()
 
 
 def stretch(seed: bytes) -> Iterator[int]:
@@ -26,4 +35,20 @@ def endless(tape: bytes) -> Iterator[int]:
 
 
 def tapes(length: int, decode: Callable[[bytes], Decoded]) -> st.SearchStrategy[Decoded]:
-    return st.binary(min_size=length, max_size=length).map(decode)
+    strategy = st.binary(min_size=length, max_size=length).map(decode)
+    _DECODERS[strategy] = Decoder(length, decode)
+    return strategy
+
+
+def decoder_of(strategy: st.SearchStrategy[Decoded]) -> Decoder[Decoded]:
+    """What is inside a strategy from `tapes`, for a fuzzer that makes and mutates tapes by itself."""
+    if strategy not in _DECODERS:
+        raise TypeError("this strategy does not come from `tapes`: use `adapted` in place of `map` and `one_of`")
+    return _DECODERS[strategy]
+
+
+def adapted(change: Callable[[Decoded], Decoded], *choices: st.SearchStrategy[Decoded]) -> st.SearchStrategy[Decoded]:
+    """Like `one_of(choices).map(change)`, but still one tape, whose first byte chooses."""
+    decoders = list(map(decoder_of, choices))
+    length = max(decoder.length for decoder in decoders)
+    return tapes(1 + length, lambda tape: change(decoders[tape[0] % len(decoders)].decode(tape[1:])))

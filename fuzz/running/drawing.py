@@ -1,18 +1,25 @@
-"""Gets batches of cases from Hypothesis, and lets it shrink one. A batch depends on its seed alone."""
+"""Gets batches of cases from a strategy's decoder, and lets Hypothesis shrink one.
+
+Each strategy decodes one draw of bytes. A run makes those bytes itself: it has to mutate them, and an example from
+Hypothesis's engine costs a third as much as judging it.
+"""
 
 import gc
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from random import Random
 
 import hypothesis
 from hypothesis import HealthCheck, Phase, Verbosity
+from hypothesis import strategies as st
 from hypothesis.configuration import set_hypothesis_home_dir
 from hypothesis.errors import Flaky
-from hypothesis.strategies import SearchStrategy
 
 from regfuzz.fuzz.family import Case
+from regfuzz.fuzz.guidance.mutation import mutant
+from regfuzz.strategies.tape import decoder_of
 
 # Hypothesis's share of a reduction. It works on the tape; the reducers work on the case itself, which goes further.
 _SHRINK_SECONDS, _SHRINK_CALLS = 0.5, 60
@@ -26,11 +33,24 @@ class _Fails(Exception):
     pass
 
 
-def _explore(strategy: SearchStrategy[Case], seed: int, visit: Callable[[Case], None]) -> None:
-    """Visit cases until `visit` raises `_Enough`. If it raises `_Fails`, the cases from then on are shrunk ones."""
-    simplest = True
+def draw_tapes(length: int, seed: int, count: int, parents: Sequence[bytes] = ()) -> list[bytes]:
+    """Random tapes, and last a mutant of each parent. Without parents, a shorter batch is the start of a longer one."""
+    chance = Random(seed)
+    return [chance.randbytes(length) for _ in range(count - len(parents))] + [mutant(p, chance) for p in parents]
 
-    @hypothesis.seed(seed)
+
+def draw_batch(strategy: st.SearchStrategy[Case], seed: int, count: int) -> list[Case]:
+    length, decode = decoder_of(strategy)
+    return list(map(decode, draw_tapes(length, seed, count)))
+
+
+def shrink_tape(strategy: st.SearchStrategy[Case], failing: bytes, fails: Callable[[Case], bool]) -> None:
+    """Have Hypothesis offer `fails` the cases of simpler tapes."""
+    length, decode = decoder_of(strategy)
+    first: bytes | None = None
+    calls, deadline = 0, time.process_time() + _SHRINK_SECONDS
+
+    @hypothesis.seed(0)
     @hypothesis.settings(
         max_examples=10_000,
         database=None,
@@ -42,48 +62,28 @@ def _explore(strategy: SearchStrategy[Case], seed: int, visit: Callable[[Case], 
         print_blob=False,
         backend="hypothesis",
     )
-    @hypothesis.given(strategy)
-    def each(case: Case) -> None:
-        nonlocal simplest
-        # Every run of Hypothesis starts with the same, simplest case.
-        if not simplest:
-            visit(case)
-        simplest = False
+    @hypothesis.given(st.binary(min_size=length, max_size=length))
+    def each(drawn: bytes) -> None:
+        # Hypothesis shrinks only what it drew. So its first random draw stands for the tape, until a byte is changed.
+        nonlocal first, calls
+        if first is None and not any(drawn):
+            return
+        first = first or drawn
+        calls += 1
+        if calls > _SHRINK_CALLS or time.process_time() > deadline:
+            raise _Enough
+        tape = bytes(
+            old if now == then else min(old, now) for old, now, then in zip(failing, drawn, first, strict=True)
+        )
+        if tape == failing or fails(decode(tape)):
+            raise _Fails
 
     with suppress(_Enough, _Fails, Flaky):
         each()
 
 
-def draw_batch(strategy: SearchStrategy[Case], seed: int, count: int) -> list[Case]:
-    """A shorter batch with the same seed is the start of a longer one."""
-    cases: list[Case] = []
-
-    def collect(case: Case) -> None:
-        cases.append(case)
-        if len(cases) == count:
-            raise _Enough
-
-    _explore(strategy, seed, collect)
-    return cases
-
-
-def shrink_in_batch(strategy: SearchStrategy[Case], seed: int, index: int, fails: Callable[[Case], bool]) -> None:
-    """Have Hypothesis offer `fails` simpler forms of a batch's case number `index`."""
-    seen = 0
-    deadline = 0.0
-
-    def visit(case: Case) -> None:
-        nonlocal seen, deadline
-        seen += 1
-        if seen == index + 1:
-            deadline = time.process_time() + _SHRINK_SECONDS
-        elif seen > index and (time.process_time() > deadline or seen > index + _SHRINK_CALLS):
-            raise _Enough
-        # Hypothesis takes failures from two different lines for two bugs.
-        if seen == index + 1 or (seen > index and fails(case)):
-            raise _Fails
-
-    _explore(strategy, seed, visit)
+def shrink_in_batch(strategy: st.SearchStrategy[Case], seed: int, index: int, fails: Callable[[Case], bool]) -> None:
+    shrink_tape(strategy, draw_tapes(decoder_of(strategy).length, seed, index + 1)[index], fails)
 
 
 def dedicate_process() -> None:

@@ -1,14 +1,13 @@
 import math
 import random
 
-from hypothesis import strategies as st
-
 from regfuzz.fuzz.running.drawing import draw_batch, shrink_in_batch
 from regfuzz.fuzz.running.messages import TargetInfo
 from regfuzz.fuzz.running.schedule import Schedule
 from regfuzz.fuzz.running.summary import EXACTLY_COUNTED, DistinctCount
+from regfuzz.strategies.tape import tapes
 
-TAPES = st.binary(min_size=16, max_size=16)
+TAPES = tapes(16, bytes)
 
 
 def test_a_batch_depends_on_its_seed_alone():
