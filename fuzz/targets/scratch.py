@@ -2,12 +2,12 @@
 
 import traceback
 from abc import abstractmethod
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from regfuzz.allocator.call_trees.events import Event
 from regfuzz.allocator.call_trees.tree import CONTROLS, CallTree, walk
 from regfuzz.allocator.scratch.emitter import Assembly
 from regfuzz.allocator.scratch.errors import Exhausted, Forbidden, Leak, ScratchError
@@ -28,6 +28,7 @@ from regfuzz.fuzz.scratch.pools.model import PoolFactory
 from regfuzz.fuzz.scratch.trees.code import Emission
 from regfuzz.fuzz.scratch.trees.judge import Judge, Refusal
 from regfuzz.fuzz.scratch.trees.show import show_emission
+from regfuzz.fuzz.scratch.trees.unfinished import events_until_error
 from regfuzz.fuzz.target import Options, Target
 from regfuzz.fuzz.verdict import judge
 
@@ -121,10 +122,21 @@ class TreeTarget(Target[CallTree]):
         from regfuzz.fuzz.report.charts.borrows import chart_tree
         from regfuzz.fuzz.report.charts.model import save_chart
 
-        with suppress(Refusal):
+        finding = judge(self, case, replace(options, isolate=False))
+        if finding is None or finding.kind == "hang":
+            return
+        try:
             emission = self.emit(case, options)
-            if emission.code and (finding := judge(self, case, replace(options, isolate=False))):
-                save_chart(reproducer, chart_tree(case, emission, finding))
+        except (Found, Refusal):
+            emission = Emission(b"", self.events_until_failure(case, options))
+        if emission.code or emission.events:
+            with under_test("charting", options.timeout):  # the events may be wrong in any way
+                timeline = chart_tree(case, emission, finding)
+            save_chart(reproducer, timeline)
+
+    def events_until_failure(self, tree: CallTree, options: Options) -> list[Event]:
+        """What is known of an emission that gave no code."""
+        return []
 
     def _require_controls(self, tree: CallTree) -> None:
         for step in walk(tree.steps) if len(self.controls) < len(CONTROLS) else ():
@@ -145,6 +157,10 @@ class EmitterTarget(TreeTarget):
             if isinstance(checked, Assembly):
                 _compare(checked, _expand(tree, ScratchPool(tree.scratch, checks=False), self._assembler))
         return _emission(checked)
+
+    def events_until_failure(self, tree: CallTree, options: Options) -> list[Event]:
+        with under_test("the emitter", options.timeout):
+            return events_until_error(tree, self._assembler)
 
 
 class TreesOnPool(TreeTarget):

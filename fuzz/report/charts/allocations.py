@@ -23,6 +23,11 @@ from regfuzz.fuzz.report.charts.timelines import blame, locations_in, mentions, 
 from regfuzz.fuzz.report.wording import shortened
 
 _MOST_CANDIDATES = 50
+_TAIL_CALLS = "tail_call", "tail_call_indirect"
+_EXITS = "return", "exit_if", "rem_or_exit", *_TAIL_CALLS
+_SEEN_AT = dict.fromkeys(["wrong-result", "callee-saved-clobbered", "sp-not-restored"], _EXITS) | {
+    "wrong-call": ("call", "call_indirect", *_TAIL_CALLS)
+}
 _OFFSET = re.compile(r"` at (\+0x[0-9a-f]+)")
 
 
@@ -183,9 +188,19 @@ class _Walk:
             number
             for number, step in enumerate(self.steps)
             if not _is_label(step)
-            and step.edge is None
-            and (instruction_mark if step.edit is None else edits_mark)(*step[:2]) == marks[passed - 1][1]
+            and (edits_mark if step.edit and step.edge is None else instruction_mark)(*step[:2]) == marks[passed - 1][1]
         ][:_MOST_CANDIDATES]
+
+    def only_place_for(self, kind: str) -> int | None:
+        """The call or return at which such a finding shows, if the function has just one."""
+        found = [
+            number
+            for number, step in enumerate(self.steps)
+            if not _is_label(step)
+            and step.edit is None
+            and step.instruction(self.function).op.family in _SEEN_AT.get(kind, ())
+        ]
+        return found[0] if len(found) == 1 else None
 
     def carriers(self) -> list[int]:
         """The steps that define or move the missing value, found by going back from its use."""
@@ -200,6 +215,14 @@ class _Walk:
             elif self._defined_at.get(self.missing.value) == step[:2] and step.edit is None:
                 found.append(number)
         return found[::-1]
+
+
+def _offset_in(message: str, listing: Listing) -> int | None:
+    """Of the machine instruction that the message gives by its address, or quotes first."""
+    if address := _OFFSET.search(message):
+        return int(address[1], 16)
+    quoted = message.split("`")[1] if message.startswith("`") else None
+    return offsets_of(listing)[listing.index(quoted)] if quoted in listing else None
 
 
 def chart_allocation(
@@ -219,13 +242,15 @@ def chart_allocation(
         if (cause := walk.spoken_of(text)) is not None:
             marks[cause] = "cause"
         marks[len(walk.steps) - 1] = "fault"
-    elif offset := _OFFSET.search(text):
-        marks = dict.fromkeys(walk.at_offset(marked, int(offset[1], 16)), "fault")
+    elif (offset := _offset_in(text, marked)) is not None:
+        marks = dict.fromkeys(walk.at_offset(marked, offset), "fault")
     else:
         for text in finding.message, departure:
             if (fault := walk.spoken_of(text)) is not None:
                 marks[fault] = "fault"
                 break
+        if not marks and (fault := walk.only_place_for(finding.kind)) is not None:
+            marks[fault] = "fault"
     carriers = walk.carriers()
     rows = walk.rows(rows_to_show(len(walk.steps), marks, carriers))
     for number in rows.keys() & marks.keys():

@@ -7,7 +7,7 @@ from regfuzz.allocator.call_trees.tree import CallTree
 from regfuzz.allocator.machine.locations import Location, location_name, parse_location
 from regfuzz.fuzz.finding import Finding
 from regfuzz.fuzz.report.charts.model import Cell, Mark, Row, Timeline
-from regfuzz.fuzz.report.charts.timelines import blame, mentions, rows_to_show, timeline_of
+from regfuzz.fuzz.report.charts.timelines import blame, locations_in, mentions, rows_to_show, timeline_of
 from regfuzz.fuzz.report.wording import shortened
 from regfuzz.fuzz.scratch.pools.judge import Traced
 from regfuzz.fuzz.scratch.trees.code import Code, Emission
@@ -57,7 +57,7 @@ def _tree_rows(code: Code, emission: Emission) -> Iterator[tuple[Row, str]]:
                 yield row, str(code.owners[event.hold]) if event.action == "borrow" else ""
         if index < len(code.instructions):
             decoded = code.instructions[index].decoded
-            row = Row("code", f"{4 * index:+#x}  {decoded.text if decoded else '?'}", _cells(holders, holders))
+            row = Row("code", f"{4 * index:+#x}  {code.text_at(index)}", _cells(holders, holders))
             for register in touched(values_read(decoded)) if decoded else ():
                 row.cells.setdefault(register, Cell()).read = True
             for register in touched(decoded.writes) if decoded else ():
@@ -73,8 +73,15 @@ def _timeline(rows: Sequence[Row], marks: dict[int, Mark], message: str, registe
 
 
 def chart_tree(tree: CallTree, emission: Emission, finding: Finding) -> Timeline:
+    """An emission without code is one that the emitter broke off."""
     rows, phrases = zip(*_tree_rows(Code(tree, emission, strict=False), emission), strict=True)
     marks: dict[int, Mark] = {}
+    if not emission.code:
+        held = {name: cell.after for name, cell in rows[-1].cells.items() if cell.after}
+        last = Row("code", "the emitter stops here", _cells(held, held))
+        for name in locations_in(finding.message)[:1]:
+            last.cells.setdefault(name, Cell()).blamed = True
+        return _timeline([*rows, last], {len(rows): "fault"}, "", tree.scratch)
     for kind in "code", "edit", "label":  # the most exact place that the message gives
         of_kind = (phrase if row.kind == kind else "" for row, phrase in zip(rows, phrases, strict=True))
         if groups := mentions(finding.message, of_kind):

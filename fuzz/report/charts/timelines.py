@@ -53,7 +53,10 @@ def _columns(rows: Sequence[Row], always: Sequence[str]) -> tuple[list[str], int
     tests: tuple[Callable[[Cell], bool], ...] = lambda cell: cell.blamed, is_active, lambda cell: True
     tiers = [[name for row in nearest_first for name, cell in row.cells.items() if test(cell)] for test in tests]
     names = list(dict.fromkeys([*tiers[0], *always[: MOST_COLUMNS // 2], *tiers[1], *tiers[2], *always]))
-    return sorted(names[:MOST_COLUMNS], key=parse_location), len(names[MOST_COLUMNS:])
+    # A few of many locations that merely keep their values would tell nothing.
+    busy = {*tiers[0], *always, *tiers[1]}
+    chosen = [name for name in names if name in busy or len(names) <= MOST_COLUMNS][:MOST_COLUMNS]
+    return sorted(chosen, key=parse_location), len(names) - len(chosen)
 
 
 def timeline_of(

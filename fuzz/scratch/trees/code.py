@@ -87,6 +87,13 @@ class Code:
             following.append(index + decoded.target // 4)
         return [each for each in following if 0 <= each < len(self.instructions)]
 
+    def text_at(self, index: int) -> str:
+        """The instruction, with a branch's target as an offset from the start."""
+        decoded = self.instructions[index].decoded
+        if decoded and decoded.target is not None:
+            return f"{decoded.text.rpartition('#')[0]}{4 * index + decoded.target:+#x}"
+        return decoded.text if decoded else "(no instruction)"
+
     def op_at(self, index: int) -> str:
         step = self.steps.get(self.instructions[index].step)
         return step.op if step else "the function"

@@ -64,13 +64,9 @@ def _rows(emission: Emission, usage: _Usage) -> Iterator[str]:
                 announced.add(event.hold)
                 yield f"step {event.hold}: {code.steps[event.hold]}"
         if index < len(code.instructions):
-            decoded = code.instructions[index].decoded
-            text = decoded.text if decoded else "(no instruction)"
-            if decoded and decoded.target is not None:
-                text = f"{text.rpartition('#')[0]}{4 * index + decoded.target:+#x}"
             dying = usage.reads[index] - usage.live_after(index)
             marks = sorted(f"last use of {owner.borrowed.name or owner.borrowed.register}" for owner in dying)
-            yield f"  {4 * index:+#6x}  {text:36} {', '.join(marks)}".rstrip()
+            yield f"  {4 * index:+#6x}  {code.text_at(index):36} {', '.join(marks)}".rstrip()
 
 
 def _idle_scopes(usage: _Usage) -> Iterator[str]:
