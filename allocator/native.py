@@ -22,7 +22,7 @@ _HOT_MODULES = {
     "allocator/ir": "cfg function interpreter op state types world",
     "allocator/linear_scan": "intervals scan",
     "allocator/machine": "constraints convention demands locations",
-    "allocator/ssa_spill": "assignment belady next_use passes pruning renaming spiller verifier",
+    "allocator/ssa_spill": "assignment belady next_use passes pruning renaming spilled spiller verifier",
     "strategies/programs": "body constants decoder inputs machines palette skeleton writer",
     "fuzz/emulation": "assembler calls encoding screen",
     "fuzz/oracles/checker": "dataflow rules",

@@ -1,46 +1,54 @@
 """Simplify and select, with Briggs's optimism: a node that looks hard to colour is spilled only if it proves so."""
 
-from heapq import heappop, heappush
+from heapq import heapify, heappop, heappush
+from typing import Final
 
 from regfuzz.allocator.graph_coloring.graph import UNSPILLABLE, Graph, Node
 from regfuzz.allocator.machine.description import Machine
 from regfuzz.allocator.machine.locations import CLASS_MASKS
 
-_LAST_RESORT = 1e30
-_STALE = 1.1
+_LAST_RESORT: Final = 1e30
+_STALE: Final = 1.1
 """A candidate is ranked anew only if its price has grown by this factor, or a clique would take quadratic time."""
+
+
+def _price(graph: Graph, node: Node, excess: int) -> float:
+    if not graph.allowed[node]:
+        return 0.0
+    degree = excess + graph.allowed[node].bit_count() + 1
+    return graph.costs[node] * (_LAST_RESORT if node in graph.brief else 1.0) / (degree * degree)
 
 
 def simplify(graph: Graph) -> list[Node]:
     """Take the nodes out one by one: one with fewer neighbours than registers, or else the cheapest to spill."""
-    neighbours, allowed, costs, brief = graph.neighbours, graph.allowed, graph.costs, graph.brief
+    neighbours, allowed, costs = graph.neighbours, graph.allowed, graph.costs
     excess = [-1] * len(allowed)  # neighbours less registers; negative once the node is on the stack
-
-    def price(node: Node) -> float:
-        degree = excess[node] + allowed[node].bit_count() + 1
-        return costs[node] * (_LAST_RESORT if node in brief else 1) / (degree * degree) if allowed[node] else 0.0
-
     stack: list[Node] = []
     hard: list[Node] = []
-    for node in graph.nodes:
-        excess[node] = surplus = len(neighbours[node]) - allowed[node].bit_count()
-        (stack if surplus < 0 else hard).append(node)
+    for node, present in enumerate(graph.present):
+        if present:
+            excess[node] = surplus = graph.degree(node) - allowed[node].bit_count()
+            (stack if surplus < 0 else hard).append(node)
+    count = len(stack) + len(hard)
     candidates: list[tuple[float, Node]] = []
     taken = 0
-    while len(stack) < len(graph.nodes):
+    while len(stack) < count:
         if taken < len(stack):
             for other in neighbours[stack[taken]]:
-                if not excess[other]:
-                    stack.append(other)
-                excess[other] -= 1
+                if (surplus := excess[other]) >= 0:
+                    excess[other] = surplus - 1
+                    if not surplus:
+                        stack.append(other)
             taken += 1
             continue
         if not candidates:
             left = [node for node in hard if excess[node] >= 0]
-            candidates = sorted([(price(node), node) for node in [n for n in left if costs[n] < UNSPILLABLE] or left])
+            spillable = [node for node in left if costs[node] < UNSPILLABLE]
+            candidates = [(_price(graph, node, excess[node]), node) for node in spillable or left]
+            heapify(candidates)
         ranked, node = heappop(candidates)
         if excess[node] >= 0:
-            if (now := price(node)) > ranked * _STALE:
+            if (now := _price(graph, node, excess[node])) > ranked * _STALE:
                 heappush(candidates, (now, node))
             else:
                 excess[node] = -1
@@ -62,7 +70,7 @@ def select(graph: Graph, stack: list[Node], machine: Machine) -> tuple[list[int]
             taken |= colours[other]
         free = allowed[node] & ~taken
         if free & free - 1:
-            for partner in partners.get(node, ()):
+            for partner in partners[node]:
                 if free & colours[leaders[partner]]:
                     free = colours[leaders[partner]]
                     break

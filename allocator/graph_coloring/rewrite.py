@@ -29,7 +29,7 @@ class Rewriter:
 
     def _plain(self, site: Site) -> Step:
         """The common case, done faster."""
-        (_, defined, used, _, _), _, _, _, _, stand_ins = site
+        defined, used, stand_ins = site.instruction.results, site.instruction.operands, site.stand_ins
         registers, leftovers = self._registers, self._leftovers
         before: list[Transfer] = []
         operands, results = [], []
@@ -55,10 +55,11 @@ class Rewriter:
         return Step(before, 0, operands, results, [], [])
 
     def _general(self, site: Site) -> Step:
-        (_, defined, used, _, _), shape, reading, _, temporary_nodes, stand_ins = site
+        defined, used, stand_ins = site.instruction.results, site.instruction.operands, site.stand_ins
+        shape, reading = site.shape, site.reading
         registers, leftovers, plan = self._registers, self._leftovers, self._plan
         results = [shape.fixed_results.get(n, registers[stand_ins.get(v, v)]) for n, v in enumerate(defined)]
-        temporaries = [registers[node] for node in temporary_nodes]
+        temporaries = [registers[node] for node in site.temporaries]
         tied = {used[operand]: results[number] for number, operand in shape.tied.items()}
         written_early = [*temporaries, *[results[number] for number in shape.early], *shape.fixed_operands.values()]
         written_early += [registers[stand_ins[value]] for value in used if value in stand_ins]

@@ -21,7 +21,9 @@ def _colour(builder: Builder, function: Function, machine: Machine) -> list[Loca
     failed, copies = builder.crowded_out, builder.copies
     while True:
         spill(builder, failed)
-        copies = [copy for copy in copies if graph.can_share(*copy) and not graph.coalesce(*copy)]
+        copies = [
+            (one, other) for one, other in copies if graph.can_share(one, other) and not graph.coalesce(one, other)
+        ]
         colours, failed = select(graph, simplify(graph), machine)
         if not failed:
             return [colours[leader].bit_length() - 1 if colours[leader] else HOME for leader in graph.leaders]

@@ -25,7 +25,7 @@ def spill(builder: Builder, nodes: list[Node]) -> None:
 
 def _stand_in(builder: Builder, value: Value, site: Site) -> Node | None:
     """None if the value goes straight between its slot and where the instruction has it."""
-    _, results, operands, _, _ = site.instruction
+    results, operands = site.instruction.results, site.instruction.operands
     shape, register_class = site.shape, builder.classes[value]
     allowed = builder.registers[register_class]
     if value in results:
@@ -44,8 +44,11 @@ def _stand_in(builder: Builder, value: Value, site: Site) -> Node | None:
                 return None
         moments = [site.reading]
         allowed &= ~shape.filled
-    leaders, present, classes = builder.graph.leaders, builder.graph.nodes, builder.classes
-    around = {leaders[node] for nodes in moments for node in nodes if classes[node] == register_class} & present
+    leaders, present, classes = builder.graph.leaders, builder.graph.present, builder.classes
+    met = [node for nodes in moments for node in nodes if classes[node] == register_class and present[leaders[node]]]
+    around = [leaders[node] for node in met]
+    if len(moments) > 1:
+        around = list(dict.fromkeys(around))
     stand_in = builder.graph.add_temporary(allowed, around)
     classes.append(register_class)
     for nodes in moments:

@@ -1,6 +1,6 @@
 """Gives each name a register, in dominance order, where a register is always free. Preferences remove the copies."""
 
-from collections.abc import Sequence
+from typing import Final
 
 from regfuzz.allocator.common.plan import Plan, Residents
 from regfuzz.allocator.common.register_file import RegisterFile
@@ -12,7 +12,7 @@ from regfuzz.allocator.machine.locations import CLASS_MASKS, Location, mask_of
 from regfuzz.allocator.ssa_spill.renaming import Name, Names, Ssa
 from regfuzz.allocator.ssa_spill.spilled import SpilledBlock
 
-_LOOK_AHEAD = 6
+_LOOK_AHEAD: Final = 6
 """How many moves ahead a name looks for a preference."""
 
 
@@ -25,7 +25,8 @@ class _Assignment:
         self._loop_registers: dict[int, int] = {-1: 0}
         """By header, the registers of its entry set, which are wanted again at the end of each round."""
         self._loop = -1
-        self._released: Sequence[Value] = ()
+        self._released: tuple[Value, ...] = ()
+        self._unsaved = plan.machine.allocatable & ~plan.machine.convention.callee_saved
 
     def run(self, spilled: list[SpilledBlock]) -> None:
         plan, blocks, registers = self._plan, self._plan.function.blocks, self._registers
@@ -34,17 +35,15 @@ class _Assignment:
             self._names = names = dict(self._ssa.entries[number])
             plan.entries[number] = self._enter(number, offers.pop(number))
             reloads = iter(self._ssa.reloads[number])
-            steps = plan.steps[number]
-            for instruction, (evicted, reloaded, released) in zip(
-                blocks[number].instructions, spilled[number].changes, strict=True
-            ):
-                for value in evicted:
+            steps, instructions = plan.steps[number], blocks[number].instructions
+            for position, change in enumerate(spilled[number].changes):
+                for value in change.evicted:
                     if value in registers.residents:
                         registers.evict(value)
-                for value in reloaded:
+                for value in change.reloaded:
                     names[value] = next(reloads)
-                self._released = released
-                steps.append(registers.place(instruction, tuple(released)))
+                self._released = change.released
+                steps.append(registers.place(instructions[position], change.released))
             plan.exits[number] = leaving = registers.residents
             for target, arguments in blocks[number].edges:
                 pairs = zip(blocks[target].parameters, arguments, strict=True)
@@ -94,9 +93,9 @@ class _Assignment:
 
     def _wishes(self, value: Value) -> tuple[int, ...]:
         goal, avoid = self._outlook(self._names.get(value, value))
-        unwanted = ~(avoid | self._loop_registers[self._loop])
-        unsaved = ~self._plan.machine.convention.callee_saved
-        return goal & ~avoid, unwanted & unsaved, unwanted, ~avoid & unsaved, ~avoid, goal, unsaved
+        safe, unsaved = ~avoid, self._unsaved
+        unwanted = safe & ~self._loop_registers[self._loop]
+        return goal & safe, unwanted & unsaved, unwanted, safe & unsaved, safe, goal, unsaved
 
     def _victim(self, values: list[Value]) -> Value:
         """Asked only around fixed registers, where an operand that is read from one can give up its own."""

@@ -1,5 +1,7 @@
 """Belady's MIN in one block: when registers run out, the value whose next use is furthest leaves."""
 
+from typing import Final
+
 from regfuzz.allocator.common.plan import Plan
 from regfuzz.allocator.common.shapes import Shape, shape_of
 from regfuzz.allocator.ir.function import Instruction, Value
@@ -9,7 +11,8 @@ from regfuzz.allocator.machine.locations import CLASS_MASKS
 from regfuzz.allocator.ssa_spill.next_use import NEVER, Distances
 from regfuzz.allocator.ssa_spill.spilled import Change, SpilledBlock
 
-_IN_USE = -1
+_IN_USE: Final = -1
+_NOT_IN_BLOCK: Final = -1
 
 
 class Belady:
@@ -17,29 +20,36 @@ class Belady:
         self._plan, self._classes = plan, classes
         self._limits = [len(order) for order in plan.machine.order]
         self._registers = [plan.machine.allocatable & mask for mask in CLASS_MASKS]
+        self._upcoming = [_NOT_IN_BLOCK] * len(classes)
+        """By value, the position of its next use in the current block."""
 
     def run(self, number: int, entry: list[Value], after_exit: Distances) -> SpilledBlock:
-        instructions = self._plan.function.blocks[number].instructions
+        instructions, upcoming = self._plan.function.blocks[number].instructions, self._upcoming
         self._after_exit = after_exit
-        self._uses: dict[Value, list[int]] = {}  # the positions still to come, last first
+        following = []  # for each operand, last first, the value's next use after that one
         for position in range(len(instructions) - 1, -1, -1):
-            for value in instructions[position].operands:
-                self._uses.setdefault(value, []).append(position)
+            for value in reversed(instructions[position].operands):
+                following.append(upcoming[value])
+                upcoming[value] = position
         self._position = 0
-        self._held: tuple[Distances, Distances] = {}, {}  # by class, the values in registers with their next uses
+        self._held: list[Distances] = [{}, {}]  # by class, the values in registers with their next uses
         for value in entry:
             self._held[self._classes[value]][value] = self._next_use(value)
         changes = []
-        for instruction, dying in zip(instructions, self._plan.liveness.dying[number], strict=True):
+        for dying in self._plan.liveness.dying[number]:
+            instruction = instructions[self._position]
             for value in instruction.operands:
-                self._uses[value].pop()
-            changes.append((self._plain if instruction.op.plain else self._constrained)(instruction, dying))
+                upcoming[value] = following.pop()
+            if instruction.op.plain:
+                changes.append(self._plain(instruction, dying))
+            else:
+                changes.append(self._constrained(instruction, dying))
             self._position += 1
         return SpilledBlock(entry, changes, {*self._held[INTEGER], *self._held[VECTOR]})
 
     def _next_use(self, value: Value) -> int:
-        uses = self._uses.get(value)
-        position = uses[-1] if uses else self._after_exit.get(value, NEVER)
+        if (position := self._upcoming[value]) == _NOT_IN_BLOCK:
+            position = self._after_exit.get(value, NEVER)
         # A constant is cheaper to remake than any other value is to reload.
         return position + 4 * (position - self._position + 2) if value in self._plan.constants else position
 
@@ -79,14 +89,18 @@ class Belady:
         return Change(evicted, reloaded, released)
 
     def _constrained(self, instruction: Instruction, dying: tuple[Value, ...]) -> Change:
-        _, results, operands, _, _ = instruction
+        results, operands = instruction.results, instruction.operands
         classes = self._classes
         shape = shape_of(instruction, self._plan.function, self._plan.machine)
         in_fixed_places = [operands[number] for number in shape.fixed_operands]
         evicted: list[Value] = []
         reloaded: list[Value] = []
         released = [value for value in dying if value in results]
+        involved = [classes[value] for value in operands + results]
         for register_class, held in enumerate(self._held):
+            is_spared = not self._registers[register_class] & (shape.filled | shape.destroyed | shape.truncates)
+            if is_spared and register_class not in involved and register_class not in shape.temporaries:
+                continue
             inputs, spare = self._inputs(instruction, shape, register_class)
             reloaded += [value for value in inputs if value not in held]
             leaving = [value for value in dying if value in held or value in inputs]
@@ -105,7 +119,7 @@ class Belady:
                     self._held[classes[value]][value] = self._next_use(value)
                 else:
                     released.append(value)
-        return Change(evicted, reloaded, released)
+        return Change(evicted, reloaded, tuple(released))
 
     def _inputs(self, instruction: Instruction, shape: Shape, register_class: int) -> tuple[list[Value], int]:
         """The operands of a class that are read from their own registers, and how many registers are spare then."""
@@ -142,9 +156,10 @@ class Belady:
             return []
         tied = [instruction.operands[operand] for operand in shape.tied.values()]
         leaving = []
+        types = self._plan.function.types
         for value in sorted(held, key=held.__getitem__):
             takes_spare = value not in inputs or value in tied
-            truncated = shape.truncates and self._plan.function.types[value] is V128
+            truncated = shape.truncates and types[value] is V128
             if room > 0 and spare >= takes_spare and not truncated:
                 room -= 1
                 spare -= takes_spare

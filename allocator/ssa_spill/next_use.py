@@ -33,9 +33,9 @@ def _by_edge(function: Function, loops: Loops, number: int, at_entry: list[Dista
         length = len(blocks[number].instructions) + LOOP_EXIT * loops_left(loops, number, target)
         seen = {value: distance + length for value, distance in at_entry[target].items()}
         passed = [seen.pop(parameter, NEVER) for parameter in blocks[target].parameters]
-        for argument, distance in zip(arguments, passed, strict=True):
-            if distance < seen.get(argument, NEVER):
-                seen[argument] = distance
+        for place, argument in enumerate(arguments):
+            if passed[place] < seen.get(argument, NEVER):
+                seen[argument] = passed[place]
         by_edge.append(seen)
     return by_edge
 
@@ -65,9 +65,9 @@ def next_uses(function: Function, loops: Loops) -> NextUses:
         results: list[Value] = []
         for position in range(len(block.instructions) - 1, -1, -1):
             instruction = block.instructions[position]
-            results += instruction.results
             for value in instruction.operands:
                 first[value] = position
+            results += instruction.results
         first_uses.append(first)
         defined.append(results)
     at_entry: list[Distances] = [{} for _ in blocks]

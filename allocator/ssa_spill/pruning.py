@@ -10,11 +10,12 @@ def _fates(block: Block, spilled: SpilledBlock) -> tuple[set[Value], set[Value]]
     """Of the entry set: the values that are used from their register, and those that only reach the exit."""
     untouched = set(spilled.entry)
     used = set()
-    for instruction, change in zip(block.instructions, spilled.changes, strict=True):
+    for position, change in enumerate(spilled.changes):
         if not untouched:
             break
-        untouched.difference_update(change.evicted)
-        for value in instruction.operands:
+        for value in change.evicted:
+            untouched.discard(value)
+        for value in block.instructions[position].operands:
             if value in untouched:
                 untouched.remove(value)
                 used.add(value)
@@ -35,8 +36,9 @@ def prune(plan: Plan, spilled: list[SpilledBlock]) -> list[SpilledBlock]:
         count = len(useful[number])
         for target, arguments in blocks[number].edges:
             parameters = blocks[target].parameters
-            wanted = useful[target].difference(parameters)
-            wanted.update([value for name, value in zip(parameters, arguments, strict=True) if name in useful[target]])
+            ahead = useful[target]
+            wanted = ahead.difference(parameters)
+            wanted.update([arguments[place] for place, name in enumerate(parameters) if name in ahead])
             useful[number].update(passing[number] & wanted)
         if len(useful[number]) > count:
             again = set(predecessors[number]) - waiting
@@ -53,9 +55,8 @@ def _without(block: SpilledBlock, dropped: set[Value], passing: set[Value]) -> S
         return block
     entry = [value for value in block.entry if value not in dropped]
     leaving = block.exit - (dropped & passing)
-    changes = list(block.changes)
-    for position, change in enumerate(changes):
-        if not dropped.isdisjoint(change.evicted):
-            changes[position] = change._replace(evicted=[value for value in change.evicted if value not in dropped])
-            dropped.difference_update(change.evicted)
-    return SpilledBlock(entry, changes, leaving)
+    for change in block.changes:
+        if evicted := change.evicted:
+            change.evicted = [value for value in evicted if value not in dropped]
+            dropped.difference_update(evicted)
+    return SpilledBlock(entry, block.changes, leaving)

@@ -4,7 +4,6 @@ A reload defines a new name. Where different names of one value meet, the block 
 one stay in a register, and a call that only one stay of a value crosses has no bearing on the others.
 """
 
-from dataclasses import dataclass, field
 from itertools import count
 
 from regfuzz.allocator.common.plan import Plan
@@ -19,18 +18,18 @@ Name = int
 Names = dict[Value, Name]
 
 
-@dataclass
 class Ssa:
-    entries: dict[int, Names] = field(default_factory=dict)
-    """By block, the names of its entry set."""
-    reloads: dict[int, list[Name]] = field(default_factory=dict)
-    """By block, the names that its reloads define, in order."""
-    becomes: dict[Name, Name] = field(default_factory=dict)
-    """The parameter, copy or tied result that a name is moved to, unless the two share a register."""
-    wanted_in: dict[Name, Location] = field(default_factory=dict)
-    """The fixed register of a name's first such use."""
-    destroyed: dict[Name, int] = field(default_factory=dict)
-    """Mask of the registers that are overwritten while the name lives."""
+    def __init__(self) -> None:
+        self.entries: dict[int, Names] = {}
+        """By block, the names of its entry set."""
+        self.reloads: dict[int, list[Name]] = {}
+        """By block, the names that its reloads define, in order."""
+        self.becomes: dict[Name, Name] = {}
+        """The parameter, copy or tied result that a name is moved to, unless the two share a register."""
+        self.wanted_in: dict[Name, Location] = {}
+        """The fixed register of a name's first such use."""
+        self.destroyed: dict[Name, int] = {}
+        """Mask of the registers that are overwritten while the name lives."""
 
 
 def _note_constraints(ssa: Ssa, plan: Plan, instruction: Instruction, names: Names, released: Names) -> None:
@@ -65,17 +64,22 @@ def rebuild_ssa(plan: Plan, loops: Loops, spilled: list[SpilledBlock]) -> Ssa:
             names[value] = next(fresh) if only is None else only
         ssa.entries[number] = dict(names)
         ssa.reloads[number] = reloads = []
-        for instruction, change in zip(block.instructions, spilled[number].changes, strict=True):
+        for position, change in enumerate(spilled[number].changes):
+            instruction = block.instructions[position]
             for value in change.evicted:
                 del names[value]
             for value in change.reloaded:
                 names[value] = next(fresh)
                 reloads.append(names[value])
-            released = {value: names.pop(value) for value in change.released if value in names}
-            if not instruction.op.plain:
+            if instruction.op.plain:
+                if instruction.op.family == "copy" and instruction.operands[0] in change.released:
+                    ssa.becomes[names[instruction.operands[0]]] = instruction.results[0]
+                for value in change.released:
+                    if value in names:
+                        del names[value]
+            else:
+                released = {value: names.pop(value) for value in change.released if value in names}
                 _note_constraints(ssa, plan, instruction, names, released)
-            elif instruction.op.family == "copy" and instruction.operands[0] in released:
-                ssa.becomes[released[instruction.operands[0]]] = instruction.results[0]
             for value in instruction.results:
                 if value not in change.released:
                     names[value] = value
@@ -85,7 +89,7 @@ def rebuild_ssa(plan: Plan, loops: Loops, spilled: list[SpilledBlock]) -> Ssa:
     # A name that is passed to several parameters follows the one in the deepest loop.
     for number in sorted(plan.order, key=loops.depth.__getitem__):
         for leaving, edge in incoming[number]:
-            arguments = dict(zip(blocks[number].parameters, edge.arguments, strict=True))
+            arguments = {value: edge.arguments[place] for place, value in enumerate(blocks[number].parameters)}
             for value, name in ssa.entries[number].items():
                 if (argument := leaving.get(arguments.get(value, value), name)) != name:
                     ssa.becomes[argument] = name

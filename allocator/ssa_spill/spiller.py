@@ -34,8 +34,10 @@ class _Spiller:
             spilled[number] = belady.run(number, entry, self._distances.after_exit[number])
             leaving = spilled[number].exit
             for target, arguments in blocks[number].edges:
-                pairs = zip(blocks[target].parameters, arguments, strict=True)
-                passed = [parameter for parameter, value in pairs if value in leaving or value in plan.constants]
+                parameters = blocks[target].parameters
+                passed = [
+                    parameters[n] for n, value in enumerate(arguments) if value in leaving or value in plan.constants
+                ]
                 offers[target].append(leaving.union(passed))
         return [spilled[number] for number in range(len(blocks))]
 

@@ -1,6 +1,5 @@
 """Checks that spilling has done its job, so that assignment cannot run out of registers."""
 
-from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
 
@@ -28,23 +27,23 @@ def _in_any_register(op: Op) -> list[int]:
     ]
 
 
-def _first_fault(block: Block, spilled: SpilledBlock, classes: list[int], limits: Sequence[int]) -> str | None:
-    held: tuple[set[Value], set[Value]] = set(), set()
+def _first_fault(block: Block, spilled: SpilledBlock, classes: list[int], limits: list[int]) -> str | None:
+    held: list[set[Value]] = [set(), set()]
     integers, vectors = held
     for value in spilled.entry:
         held[classes[value]].add(value)
     if len(integers) > limits[INTEGER] or len(vectors) > limits[VECTOR]:
         return "the entry set does not fit"
-    for (op, results, operands, _, _), (evicted, reloaded, released) in zip(
-        block.instructions, spilled.changes, strict=True
-    ):
-        needed = operands
+    for position, instruction in enumerate(block.instructions):
+        op, results, operands = instruction.op, instruction.results, instruction.operands
+        change = spilled.changes[position]
+        needed, evicted, released = operands, change.evicted, change.released
         if not op.plain:
             needed = tuple([operands[number] for number in _in_any_register(op)])
             evicted = [*evicted, *[value for value in released if value not in needed]]
         for value in evicted:
             held[classes[value]].discard(value)
-        for value in reloaded:
+        for value in change.reloaded:
             held[classes[value]].add(value)
             if len(held[classes[value]]) > limits[classes[value]]:
                 return f"the operands of {op} do not fit"
@@ -57,9 +56,10 @@ def _first_fault(block: Block, spilled: SpilledBlock, classes: list[int], limits
             # A result that is released at once still needs a register, unless it comes in a fixed one.
             if value not in released or op.constraints.results[0].rule is not Rule.FIXED:
                 held[classes[value]].add(value)
-        room = limits[INTEGER] - len(integers), limits[VECTOR] - len(vectors)
-        temporaries = op.constraints.temporaries
-        if room[INTEGER] < temporaries.count(INTEGER) or room[VECTOR] < temporaries.count(VECTOR):
+        room = [limits[INTEGER] - len(integers), limits[VECTOR] - len(vectors)]
+        for register_class in op.constraints.temporaries:
+            room[register_class] -= 1
+        if room[INTEGER] < 0 or room[VECTOR] < 0:
             return f"the results of {op} do not fit"
         for value in results:
             if value in released:

@@ -14,7 +14,7 @@ FAULTS: list[Fault] = [
         "graph-coloring",
         _BUILD,
         "self._define(value, live[classes[value]])\n                site =",
-        "self._define(value, set() if value in dying else live[classes[value]])\n                site =",
+        "self._define(value, [] if value in dying else live[classes[value]])\n                site =",
         "A result that is never used interferes with nothing, though it is still written.",
     ),
     Fault(
@@ -23,7 +23,7 @@ FAULTS: list[Fault] = [
         "graph-coloring",
         _BUILD,
         '                if op.family == "copy" and operands[0] in dying:\n',
-        '                if op.family == "copy":\n                    live[classes[operands[0]]].discard(operands[0])\n',
+        '                if op.family == "copy":\n                    _end(operands[0], live[classes[operands[0]]])\n',
         "The source of a copy is taken out of the live set to allow coalescing, and never put back.",
     ),
     Fault(
@@ -31,8 +31,8 @@ FAULTS: list[Fault] = [
         "R19",
         "graph-coloring",
         _BUILD,
-        "(shape.truncates if self._types[node] is V128 else 0)",
-        "0",
+        "whole if self._types[node] is V128 else intact",
+        "intact",
         "A 128-bit node that crosses a call may be coloured with v8 to v15.",
     ),
     Fault(

@@ -96,7 +96,7 @@ FAULTS: list[Fault] = [
         "",
         "ssa-spill",
         _PRUNING,
-        "            dropped.difference_update(change.evicted)\n",
+        "            dropped.difference_update(evicted)\n",
         "",
         "Dropping a value from an entry set removes its later evictions too, not only the first.",
     ),

@@ -7,11 +7,11 @@ TWO = Machine((0, 1))
 
 def graph_of(count, edges):
     graph = Graph([0b11] * count)
-    graph.nodes.update(range(count))
+    graph.present = [True] * count
     graph.costs = [1.0] * count
     for one, other in edges:
-        graph.neighbours[one].add(other)
-        graph.neighbours[other].add(one)
+        graph.neighbours[one].append(other)
+        graph.neighbours[other].append(one)
     return graph
 
 
@@ -48,6 +48,17 @@ def test_coalescing_merges_only_what_stays_colourable():
     assert graph.coalesce(0, 4)
     assert graph.leaders[0] == graph.leaders[4]
     assert colour(graph)[1] == []
+
+
+def test_degrees_follow_merges_and_removals():
+    graph = graph_of(5, [(0, 2), (1, 2), (1, 3), (0, 4)])
+    graph.allowed = [0b111] * 5
+    assert graph.coalesce(0, 1)
+    merged = graph.leaders[0]
+    assert [graph.degree(node) for node in (merged, 2, 3, 4)] == [3, 1, 1, 1]
+    assert not graph.can_share(0, 3) and not graph.can_share(4, 1)
+    graph.remove(2)
+    assert graph.degree(merged) == 2
 
 
 def test_partners_that_are_not_coalesced_still_share_a_register_if_they_can():

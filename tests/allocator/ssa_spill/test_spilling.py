@@ -176,6 +176,9 @@ def test_the_verifier_rejects_a_missing_eviction_reload_or_register():
     with pytest.raises(BadSpilling, match="fit"):
         verify_pressure(function, machine_of(2), spilled)
     for field, message in ("evicted", "fit"), ("reloaded", "in no register"):
-        damaged = [block._replace(changes=[c._replace(**{field: ()}) for c in block.changes]) for block in spilled]
+        _, _, damaged = spilling(function, 3)
+        for block in damaged:
+            for change in block.changes:
+                getattr(change, field).clear()
         with pytest.raises(BadSpilling, match=message):
             verify_pressure(function, machine_of(3), damaged)
