@@ -38,6 +38,8 @@ class AllocationTarget(Target[Case]):
     """Any allocator: a subclass says which cases it takes, and how one becomes an allocation."""
 
     family = PROGRAMS
+    accepted: Allocation | None = None
+    """The last allocation that passed the checker, from which guidance reads its events."""
 
     @abstractmethod
     def support(self, options: Options) -> Support: ...
@@ -61,6 +63,7 @@ class AllocationTarget(Target[Case]):
         self.support(options).require(case)
         allocation = self.allocate(case, options)
         check_allocation(case.function, case.machine, allocation)
+        self.accepted = allocation
         if options.checker_only:
             return
         try:
