@@ -82,7 +82,7 @@ def machine_from_fields(fields: Mapping[str, Sequence[str]]) -> Machine:
             raise ValueError("an argument register is listed twice")
         integers, vectors = (tuple(r for r in given["arguments"] if r // Q0 == c) for c in (0, 1))
         convention = convention._replace(integer_arguments=integers, vector_arguments=vectors)
-    for register in given.get("results", ()):
+    for register in reversed(given.get("results", ())):  # a function has one result, in the first of its class
         if register >= Q0:
             convention = convention._replace(vector_result=register)
         else:
