@@ -26,7 +26,7 @@ from regfuzz.fuzz.zoo.fault import Fault, plant
 from regfuzz.fuzz.zoo.scoreboard import MUTATION_HEADING
 
 ROOT = Path(__file__).parent.parent
-FIRST_SECONDS, SECOND_SECONDS = 8, 60
+FIRST_SECONDS, SECOND_SECONDS = 3, 60
 _ALLOCATORS = ("linear-scan", "graph-coloring", "ssa-spill")
 SCOPE = {
     "linear_scan/*.py": ("linear-scan",),
@@ -143,7 +143,15 @@ def _section(verdicts: dict[str, str], population: int, missed: list[Fault]) -> 
     ]
     for mutant in missed:
         old, new = mutant.summary.split("\n")
-        lines += "", f"Missed, in `{mutant.module.removeprefix('regfuzz.')}`:", "", "```diff", f"-{old}", f"+{new}", "```"
+        lines += (
+            "",
+            f"Missed, in `{mutant.module.removeprefix('regfuzz.')}`:",
+            "",
+            "```diff",
+            f"-{old}",
+            f"+{new}",
+            "```",
+        )
     return "\n".join(lines) + "\n"
 
 

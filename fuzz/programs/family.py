@@ -12,7 +12,7 @@ from regfuzz.allocator.ir.world import BUFFER_BYTES
 from regfuzz.allocator.machine.demands import MachineTooSmall, require_fit
 from regfuzz.allocator.machine.description import Machine
 from regfuzz.allocator.machine.text import format_machine, read_machine
-from regfuzz.allocator.source import Line
+from regfuzz.allocator.source import InputError, Line, significant_lines
 from regfuzz.fuzz.family import Family
 from regfuzz.strategies.programs.case import Case
 from regfuzz.strategies.programs.inputs import choose_inputs
@@ -86,6 +86,16 @@ class Programs(Family[Case]):
         except TooLong as error:
             raise body[0].error(str(error)) from None
         return case
+
+    def require_round_trip(self, case: Case) -> None:
+        """A failure here is a bug in regfuzz: in the generator, the validator or the text form."""
+        text = self.write(case)
+        try:
+            again = self.write(self.read(significant_lines(text, "the generated case")))
+        except InputError as error:
+            raise AssertionError(f"{error}\n{text}") from None
+        if again != text:
+            raise AssertionError(f"this case is read back as another:\n{text}")
 
     def length(self, case: Case) -> int:
         return case.written.size

@@ -1,7 +1,7 @@
 """A register allocator as a target: its allocation is checked symbolically, then lowered, assembled and run."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -30,6 +30,7 @@ from regfuzz.fuzz.target import Options, Target
 from regfuzz.fuzz.verdict import judge
 from regfuzz.strategies.programs.case import Case
 
+_SAMPLED_BATCH = 50
 _LONGEST_SHOWN = 40
 """A reproducer shows the allocation only if it has at most this many instructions."""
 
@@ -50,6 +51,11 @@ class AllocationTarget(Target[Case]):
 
     def cases(self, options: Options) -> SearchStrategy[Case]:
         return self.support(options).cases(options)
+
+    def prepare(self, cases: Sequence[Case], options: Options) -> None:
+        """An invalid case would raise a false alarm, and an unreadable one would lose its finding, so sample them."""
+        if len(cases) >= _SAMPLED_BATCH:
+            PROGRAMS.require_round_trip(min(cases[:2], key=PROGRAMS.work))
 
     def _lower(self, case: Case, allocation: Allocation, options: Options, *, marked: bool = False) -> Lowered:
         with under_test("the lowering", options.timeout):

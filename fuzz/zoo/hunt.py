@@ -42,7 +42,9 @@ class Hunt:
         strategies = [target.cases(_OPTIONS) for target in self._targets]
         while batch := schedule.next_batch():
             began, target = time.process_time(), self._targets[batch.target]
-            for index, case in enumerate(draw_batch(strategies[batch.target], batch.seed, batch.length)):
+            cases = draw_batch(strategies[batch.target], batch.seed, batch.length)
+            target.prepare(cases, _OPTIONS)
+            for index, case in enumerate(cases):
                 self._cases += 1
                 finding = judge(target, case, _OPTIONS)
                 yield None if finding is None else Failure(target, case, finding, batch.seed, index)

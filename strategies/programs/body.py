@@ -227,9 +227,10 @@ class Body:
         if style == 1 or f"tbz.{type}" not in self._names:
             masked = writer.emit(f"andi.{type}", (writer.peek_varying(type),), (1 << writer.choose(8),))
             return Instruction(OPS[f"cbz.{type}"], (), (masked,))
-        return Instruction(
-            OPS[f"tbz.{type}"], (), (writer.peek_varying(type),), (writer.choose(32 if type is I32 else 64),)
-        )
+        tested = writer.peek_varying(type)
+        if len(writer.pool[type]) > 1 and writer.choose(3) == 2:  # the branch is its last use
+            writer.pool[type].remove(tested)
+        return Instruction(OPS[f"tbz.{type}"], (), (tested,), (writer.choose(32 if type is I32 else 64),))
 
     def _latch(self, number: int) -> Instruction:
         """The first edge goes back, with the header's own parameters permuted among new values."""

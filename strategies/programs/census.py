@@ -40,7 +40,12 @@ TRAITS = {
     ],
     "Values": ["dead result", "unused parameter", "no parameters"],
     "Frames": ["incoming stack arguments", "outgoing stack arguments", *_FRAME_LIMITS],
-    "Machines": ["no integer scratch register", "vector scratch register", "convention other than AAPCS64"],
+    "Machines": [
+        "far more vector than integer registers",
+        "no integer scratch register",
+        "vector scratch register",
+        "convention other than AAPCS64",
+    ],
     "Ops": [f"op {family}" for family in sorted({op.family for op in OPS.values()})],
 }
 """All that `traits` can name, under headings."""
@@ -141,6 +146,7 @@ def traits(case: Case) -> set[str]:
         "feature irreducible": has["irreducible loop"],
         "feature stack-arguments": has["incoming stack arguments"] or has["outgoing stack arguments"],
         "feature large-frames": function.locals > 0 or any(op.family == "spread" for op in ops),
+        "far more vector than integer registers": len(machine.vectors) > len(machine.integers) + 8,
         "no integer scratch register": all(register >= Q0 for register in machine.scratch),
         "vector scratch register": any(register >= Q0 for register in machine.scratch),
         "convention other than AAPCS64": machine.convention != AAPCS64,

@@ -67,7 +67,7 @@ def _most_arguments(machine: Machine, features: frozenset[str], palette: Palette
 
 
 def _recipe(
-    draw: Draw, request: Request, features: frozenset[str], palette: Palette, registers: int, most_parameters: int
+    draw: Draw, request: Request, features: frozenset[str], palette: Palette, registers: list[int], most_parameters: int
 ) -> Recipe:
     size = _SIZES[draw() % len(_SIZES)]
     rarity, group_choice = draw(), draw()
@@ -91,7 +91,7 @@ def _recipe(
     others = [favourite if choice > 200 and mixture >> n % 16 & 3 else t for n, t in enumerate(others)]
     parameters = () if 196 < choice <= 200 else (I64, *others)
     level = draw()
-    pressure = _pressure(level, registers, size), _pressure(level // 7, registers, size // 2)
+    pressure = _pressure(level, registers[0], size), _pressure(level // 7, registers[1], size // 2)
     paddings = 1 + level % 3 if "pad" in palette.names else 0
     return Recipe(size, parameters, pressure, (0, 2, 4, 8)[draw() % 4], locals, group, paddings)
 
@@ -99,9 +99,9 @@ def _recipe(
 def decode_function(tape: bytes, request: Request) -> tuple[Function, Machine]:
     draw = endless(tape[:_HEADER_BYTES]).__next__
     shape = endless(tape[_HEADER_BYTES : _HEADER_BYTES + _SHAPE_BYTES])
-    registers = register_count(draw)
-    registers = request.registers or registers
-    machine = request.machine or decode_machine(draw, registers, registers)
+    counts = register_count(draw), register_count(draw)
+    registers = [request.registers or counts[0], request.registers or counts[draw() % 2]]
+    machine = request.machine or decode_machine(draw, registers[0], registers[1])
     features = _swarm(draw, request.features)
     palette = palette_for(machine, features, request.ops)
     most_arguments = _most_arguments(machine, features, palette)

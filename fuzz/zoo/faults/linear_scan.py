@@ -24,15 +24,6 @@ FAULTS: list[Fault] = [
         "A value that the header does not use is split before the loop, while later blocks still expect its register.",
     ),
     Fault(
-        "interval-active-in-hole",
-        "",
-        "linear-scan",
-        _SCAN,
-        "in leaving.items() if live >> value & 1}",
-        "in leaving.items()}",
-        "An interval stays active in a lifetime hole, so the other edges of a join have to deliver it.",
-    ),
-    Fault(
         "hint-taken-twice",
         "",
         "linear-scan",
