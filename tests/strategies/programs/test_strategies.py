@@ -197,7 +197,7 @@ def test_the_census_names_what_is_there():
     assert {trait for trait in traits(case) if not trait.startswith("op ")} == {
         *("feature branches", "feature flags", "feature loops", "flags across blocks", "critical edge"),
         *("permuted block parameters", "one value passed to two parameters", "no integer scratch register"),
-        "integer pressure at the register count",
+        *("integer pressure at the register count", "far more vector than integer registers"),
     }
 
 
