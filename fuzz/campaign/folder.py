@@ -1,5 +1,7 @@
 """Reads a campaign folder, and stores a run's record in it."""
 
+import time
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,6 +10,7 @@ from regfuzz.fuzz.campaign.records import FORMAT_VERSION, FindingRecord, RunReco
 from regfuzz.fuzz.campaign.storage import load, store
 
 RUNS, CORPUS = "runs", "corpus"
+_ABANDONED_SECONDS = 3600
 
 
 class Campaign(NamedTuple):
@@ -32,10 +35,30 @@ def read_campaign(folder: Path) -> Campaign:
     """Raises `InputError` for a missing folder, a damaged record or a newer format. It may have no runs yet."""
     if not folder.is_dir():
         raise InputError(f"{folder}: there is no such folder")
-    runs = [_read_record(path) for path in (folder / RUNS).glob("[!.]*.json")]
+    runs = []
+    for path in (folder / RUNS).glob("[!.]*.json"):
+        with suppress(FileNotFoundError):  # a parallel run has discarded it
+            runs.append(_read_record(path))
     return Campaign(folder, sorted(runs, key=lambda run: (run.started, run.name)))
 
 
 def store_record(folder: Path, record: RunRecord) -> None:
     (folder / RUNS).mkdir(parents=True, exist_ok=True)
     store(folder / RUNS / f"{record.name}.json", record)
+
+
+def discard_record(folder: Path, record: RunRecord) -> None:
+    (folder / RUNS / f"{record.name}.json").unlink(missing_ok=True)
+
+
+def open_folder(folder: Path) -> None:
+    """Make it, or clear it of the unfinished files that killed runs have left."""
+    try:
+        (folder / RUNS).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make the output folder {folder}: {error.strerror}") from None
+    for pattern in "", f"{RUNS}/", f"{CORPUS}/*/":
+        for path in folder.glob(f"{pattern}.*.partial"):
+            with suppress(OSError):
+                if path.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
+                    path.unlink()

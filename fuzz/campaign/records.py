@@ -31,6 +31,8 @@ class FindingRecord:
     """From the start of the run to the first failure."""
     instructions: int = 0
     reduced: bool = True
+    flaky: bool = False
+    """Whether its reproducer has failed only now and then, whatever its status is."""
 
     @property
     def identity(self) -> tuple[str, str, str]:

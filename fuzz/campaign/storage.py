@@ -15,12 +15,22 @@ Stored = TypeVar("Stored")
 MAX_FILE_BYTES = 64 << 20
 
 
-def replace_file(path: Path, text: str) -> None:
-    """Write the file in one step. If that fails, the old one stays and the error names it."""
+class NewerFormat(InputError):
+    pass
+
+
+def replace_file(path: Path, content: str | bytes, *, durable: bool = True) -> None:
+    """Write the file in one step. If that fails, the old one stays and the error names it.
+
+    A `durable` one is whole even after a power cut.
+    """
     temporary = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
-        with temporary.open("w", encoding="utf-8", errors="backslashreplace") as file:
-            file.write(text)
+        with temporary.open("wb") as file:
+            file.write(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         temporary.replace(path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
@@ -28,8 +38,8 @@ def replace_file(path: Path, text: str) -> None:
         temporary.unlink(missing_ok=True)
 
 
-def store(path: Path, value: object) -> None:
-    replace_file(path, json.dumps(msgspec.to_builtins(value), indent=1) + "\n")
+def store(path: Path, value: object, *, durable: bool = True) -> None:
+    replace_file(path, json.dumps(msgspec.to_builtins(value), indent=1) + "\n", durable=durable)
 
 
 def load(path: Path, type: type[Stored], newest_version: int) -> Stored:
@@ -42,7 +52,7 @@ def load(path: Path, type: type[Stored], newest_version: int) -> Stored:
         if not isinstance(version, int):
             raise InputError(f'{path}: regfuzz did not write this, since it has no "regfuzz" version; move it away')
         if version > newest_version:
-            raise InputError(
+            raise NewerFormat(
                 f"{path}: format {version} is newer than this regfuzz reads ({newest_version}): upgrade it"
             )
         return msgspec.convert(content, type)

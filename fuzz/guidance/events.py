@@ -13,6 +13,7 @@ from regfuzz.allocator.machine.constraints import Rule
 from regfuzz.allocator.machine.convention import AAPCS64
 from regfuzz.allocator.machine.description import Machine
 from regfuzz.allocator.machine.locations import INCOMING, OUTGOING, Q0, SLOTS, members
+from regfuzz.fuzz.guidance.signals import MOST_EVENTS
 
 EVENTS: list[str] = []
 """By bit."""
@@ -130,11 +131,12 @@ def _of_order(edits: Sequence[Edit], scratch: tuple[int, ...]) -> int:
 def _of_distance(edits: Sequence[Edit], frame: Frame, machine: Machine) -> int:
     events = 0
     for edit in edits:
-        if isinstance(edit, Move) and (memory := max(edit[0], edit[1])) >= INCOMING:
-            if not fits_offset(frame.offset(memory), BYTES[edit.type]):
-                # A load of an integer can compute its address in its own destination.
-                needs_register = edit.destination >= Q0 and all(r >= Q0 for r in machine.scratch)
-                events |= _FAR | _FAR_AND_FULL * needs_register
+        if not isinstance(edit, Move) or (memory := max(edit.destination, edit.source)) < INCOMING:
+            continue
+        if not fits_offset(frame.offset(memory), BYTES[edit.type]):
+            # A load of an integer can compute its address in its own destination.
+            needs_register = edit.destination >= Q0 and all(r >= Q0 for r in machine.scratch)
+            events |= _FAR | _FAR_AND_FULL * needs_register
     return events
 
 
@@ -178,7 +180,7 @@ def events_of(function: Function, machine: Machine, allocation: Allocation) -> t
                     whole |= _PADDING
                 continue
             events = of_edits(placement.before) | _at(op) if placement.before else 0
-            if op.constraints.operands and placement.operands[0] >= INCOMING:
+            if op.operands and max(placement.operands[: len(op.operands)]) >= INCOMING:
                 events |= _IN_MEMORY
             sites.add(events)
         at = _BRANCH_EDGE | _at(op) & _AT_FAMILY["switch"] if len(instruction.edges) > 1 else 0
@@ -192,15 +194,14 @@ def events_of(function: Function, machine: Machine, allocation: Allocation) -> t
     return whole, sites
 
 
-PAIR_BITS = len(EVENTS) ** 2
-"""Bit `len(EVENTS) * a + b` of a set of pairs stands for events a and b, with a <= b. Alone, a pairs with itself."""
-
-SINGLES = sum(1 << (len(EVENTS) + 1) * event for event in range(len(EVENTS)))
-_ORDERED = sum((1 << len(EVENTS)) - (1 << event) << len(EVENTS) * event for event in range(len(EVENTS)))
+# Bit `MOST_EVENTS * a + b` of a set of pairs stands for events a and b, with a <= b. Alone, a pairs with itself.
+assert len(EVENTS) <= MOST_EVENTS
+SINGLES = sum(1 << (MOST_EVENTS + 1) * event for event in range(MOST_EVENTS))
+_ORDERED = sum((1 << MOST_EVENTS) - (1 << event) << MOST_EVENTS * event for event in range(MOST_EVENTS))
 
 
 def _rows(events: int) -> int:
-    return sum([1 << len(EVENTS) * event for event in members(events)])
+    return sum([1 << MOST_EVENTS * event for event in members(events)])
 
 
 @lru_cache(maxsize=2048)
@@ -218,4 +219,4 @@ def pairs_of(whole: int, sites: set[int]) -> int:
 
 
 def names_in(pairs: int) -> list[str]:
-    return [EVENTS[bit // len(EVENTS)] for bit in members(pairs & SINGLES)]
+    return [EVENTS[bit // MOST_EVENTS] for bit in members(pairs & SINGLES)]

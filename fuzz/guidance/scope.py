@@ -1,22 +1,31 @@
 """Which modules are the code under test."""
 
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from types import ModuleType
 
 from regfuzz.fuzz.targets.selection import Selection
 
-_OUR_PACKAGES = ("aarch64", "common", "graph_coloring", "linear_scan", "scratch", "ssa_spill")
+_SHARED = ("common", "aarch64")
+_OUR_PACKAGES = {
+    "linear-scan": ("linear_scan", *_SHARED),
+    "graph-coloring": ("graph_coloring", *_SHARED),
+    "ssa-spill": ("ssa_spill", *_SHARED),
+    "pool": ("scratch",),
+    "emitter": ("scratch",),
+}
 
 
 def _loaded() -> dict[str, tuple[ModuleType, Path]]:
     """The modules that run as Python, in the same order in every process."""
-    files = {name: getattr(module, "__dict__", {}).get("__file__") for name, module in sys.modules.copy().items()}
-    return {name: (sys.modules[name], Path(file)) for name, file in sorted(files.items()) if str(file).endswith(".py")}
+    files = {name: str(getattr(module, "__dict__", {}).get("__file__")) for name, module in sys.modules.copy().items()}
+    return {name: (sys.modules[name], Path(file)) for name, file in sorted(files.items()) if file.endswith(".py")}
 
 
-def our_modules() -> list[ModuleType]:
-    prefixes = tuple(f"regfuzz.allocator.{package}" for package in _OUR_PACKAGES)
+def our_modules(targets: Iterable[str]) -> list[ModuleType]:
+    """Those that run compiled are left out."""
+    prefixes = tuple(f"regfuzz.allocator.{package}" for name in targets for package in _OUR_PACKAGES.get(name, ()))
     return [module for name, (module, _) in _loaded().items() if name.startswith(prefixes)]
 
 

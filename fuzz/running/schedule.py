@@ -8,7 +8,7 @@ from regfuzz.fuzz.running.messages import Batch, TargetInfo
 
 class Schedule:
     def __init__(
-        self, targets: list[TargetInfo], seed: int, size: int | None, cases: int | None, deadline: float
+        self, targets: list[TargetInfo], seed: int | str, size: int | None, cases: int | None, deadline: float
     ) -> None:
         self._seed, self._deadline = seed, deadline
         self._sizes = [max(1, target.batch_size * 100 // max(size or 0, 100)) for target in targets]

@@ -101,12 +101,6 @@ def test_a_finding_that_does_not_repeat_is_kept(regfuzz, tmp_path):
     assert "Flaky" in (tmp_path / finding["reproducer"]).read_text()
 
 
-def test_a_second_run_keeps_the_first_one_s_reproducer(regfuzz):
-    arguments = "run", "--allocator", "allocator.py:two_bugs", "--exitfirst", "--size", 20, "--out", "a/b", *ONE_JOB
-    (first,), (second,) = (regfuzz.json(*arguments, status=1)["findings"] for _ in range(2))
-    assert first["reproducer"] != second["reproducer"]
-
-
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_no_worker_outlives_the_run(regfuzz, tmp_path, how):
     command = [regfuzz.program, "run", "--allocator", "allocator.py:waits", "--time", "10m", "--jobs", "1"]

@@ -1,10 +1,10 @@
 import math
 import random
 
+from regfuzz.fuzz.running.distinct import EXACTLY_COUNTED, DistinctCount
 from regfuzz.fuzz.running.drawing import draw_batch, shrink_in_batch
 from regfuzz.fuzz.running.messages import TargetInfo
 from regfuzz.fuzz.running.schedule import Schedule
-from regfuzz.fuzz.running.summary import EXACTLY_COUNTED, DistinctCount
 from regfuzz.strategies.tape import tapes
 
 TAPES = tapes(16, bytes)
@@ -32,7 +32,6 @@ def test_the_cases_are_shared_among_the_targets():
 def test_distinct_cases_are_counted_exactly_and_then_closely():
     chance, count = random.Random(1), DistinctCount()
     hashes = [chance.getrandbits(64) for _ in range(EXACTLY_COUNTED + 100_000)]
-    count.add(hashes[:1000] * 2)
-    assert int(count) == 1000
-    count.add(hashes)
-    assert abs(int(count) / len(hashes) - 1) < 0.01
+    assert count.add(hashes[:1000] * 2) == 1000
+    total = 1000 + sum(count.add(hashes[start : start + 1000] * 2) for start in range(0, len(hashes), 1000))
+    assert abs(total / len(hashes) - 1) < 0.01
