@@ -98,7 +98,8 @@ def parse_targets(arguments: str) -> tuple["Selection", "Options"]:
     try:
         parsed: tuple[Selection, Options] = parse.main(shlex.split(arguments), "regfuzz", standalone_mode=False)
     except (click.ClickException, ValueError) as error:
-        raise InputError(f"'{arguments}' gives no target, as '--allocator FILE.py:NAME' would: {error}") from None
+        cause = error.format_message() if isinstance(error, click.ClickException) else error
+        raise InputError(f"'{arguments}' is not a target such as '--allocator FILE.py:NAME': {cause}") from None
     return parsed
 
 

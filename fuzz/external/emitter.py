@@ -110,8 +110,11 @@ _EMISSION = Record("an answer", {"events": ()}, code=read_code, events=each(_EVE
 _REFUSAL = Record("a refusal", {"step": None}, refused=text, step=integer)
 
 
-def _read_emission(answer: Answer) -> Emission:
+def _read_emission(answer: Answer, tree: CallTree) -> Emission:
     code, listed = _EMISSION(answer)
+    steps = enumerate(walk(tree.steps), start=1)
+    temporaries = {number: str(step.operands[0]) for number, step in steps if step.op in ("borrow", "claim", "loop")}
+    temporary = ""
     events: list[Event] = []
     registers: dict[int, str] = {}
     for offset, action, register, hold, name, place in listed:
@@ -130,6 +133,10 @@ def _read_emission(answer: Answer) -> Emission:
                 raise Malformed(f"names {register}, but hold {hold} has not borrowed that")
         except Malformed as error:
             raise error.inside(len(events)).inside("events") from None
+        if action == "step":
+            temporary = temporaries.get(hold, "")
+        elif action == "borrow" and temporary:  # the lifetime check knows a tree's temporary by its name
+            name, temporary = temporary, ""
         events.append(Event(offset, action, register, hold or 0, name, place))
     return Emission(code, events)
 
@@ -170,7 +177,7 @@ class EmitterCommand(TreeTarget):
         answer = self._session.ask(request_for(tree), options.timeout)
         with reading("the answer"):
             if REFUSED not in answer:
-                return _read_emission(answer)
+                return _read_emission(answer, tree)
             reason, number = _REFUSAL(answer)
         shortage = first_shortage(tree, self._session.declaration(options.timeout).needs)
         if shortage is None or (number or shortage.number) < shortage.number:

@@ -20,18 +20,20 @@ _ALIASES = {"ip0": "x16", "ip1": "x17", "fp": "x29", "lr": "x30"}
 
 def _words(key: str, value: Any) -> list[str]:
     items = value if isinstance(value, list) else [value]
-    if not all(type(item) in (str, int) for item in items):
-        raise ValueError(f'{key} takes a word or a list of words, as in ["x0-x7", "x19"]')
+    if not all(type(item) is str or (type(item) is int and abs(item) < 2**64) for item in items):
+        raise ValueError(f'{key} takes a word, a small number or a list of words, as in ["x0-x7", "x19"]')
     text = re.sub(r"\s*-\s*", "-", " ".join(map(str, items)).lower().replace(",", " "))
     return [_ALIASES.get(word, word) for word in text.split()]
+
+
+def _spelling(key: str) -> str:
+    return key.lower().replace("_", "-")
 
 
 def _machine(table: dict[str, Any]) -> Machine:
     fields: dict[str, list[str]] = {}
     for written, value in table.items():
-        key = written.lower().replace("_", "-")
-        if key not in _KEYS:
-            raise ValueError(f"'{written[:40]}' is not a key: expected some of {', '.join(_KEYS)}")
+        key = _spelling(written)
         words = _words(key, value)
         if key == "allocatable":
             fields["vector"] = [word for word in words if word[0] in "qv"]
@@ -84,6 +86,14 @@ def read_machine_file(path: Path) -> Machine:
         cause, _, place = str(error).partition(" (at ")
         number = match[1] if (match := re.match(r"line (\d+)", place)) else len(text.splitlines())
         raise InputError(f"{path}:{number}: this is not TOML: {cause}") from None
+    seen = set()
+    for written in table:
+        if (key := _spelling(written)) in seen:
+            raise InputError(f"{path}:{_line_of(written, text)}: {key} is given twice")
+        if key not in _KEYS:
+            problem = f"{written[:40]!r} is not a key: expected some of {', '.join(_KEYS)}"
+            raise InputError(f"{path}:{_line_of(written, text)}: {problem}")
+        seen.add(key)
     if fault := _fault(table):
         # The last key without which the fault goes away is the one to blame.
         culprits = [key for key in table if _fault({other: table[other] for other in table if other != key}) != fault]

@@ -15,6 +15,14 @@ MAX_ITEMS = 1_000_000
 Item = TypeVar("Item")
 
 
+class _Brief(reprlib.Repr):
+    def repr_int(self, number: int, level: int) -> str:
+        return str(number) if abs(number) < 2**64 else "huge"  # Python refuses to print thousands of digits
+
+
+brief = _Brief().repr
+
+
 class Malformed(Exception):
     def __init__(self, problem: str) -> None:
         self.problem = problem
@@ -43,7 +51,7 @@ def reading(whole: str) -> Iterator[None]:
 
 
 def unexpected(value: object, expected: str) -> Malformed:
-    return Malformed(f"is {reprlib.repr(value)}, not {expected}")
+    return Malformed(f"is {brief(value)}, not {expected}")
 
 
 def integer(value: Any, expected: str = "a whole number", allowed: range = range(2**31)) -> int:
@@ -51,8 +59,7 @@ def integer(value: Any, expected: str = "a whole number", allowed: range = range
         raise unexpected(value, expected)
     number = operator.index(value)
     if number not in allowed:
-        shown = number if abs(number) < 2**64 else "huge"
-        raise Malformed(f"is {shown}, not {expected} from {allowed[0]} to {allowed[-1]}")
+        raise Malformed(f"is {brief(int(number))}, not {expected} from {allowed[0]} to {allowed[-1]}")
     return int(number)
 
 
@@ -72,7 +79,8 @@ def one_of(names: Collection[str], expected: str = "") -> Callable[[Any], str]:
 
 
 def _listed(value: Any, expected: str) -> list[Any]:
-    if not isinstance(value, Iterable) or isinstance(value, str | bytes | Mapping | Set):
+    is_record = isinstance(value, Mapping) or hasattr(value, "_fields")
+    if is_record or not isinstance(value, Iterable) or isinstance(value, str | bytes | Set):
         raise unexpected(value, expected)
     listed = list(islice(value, MAX_ITEMS + 1))
     if len(listed) > MAX_ITEMS:
@@ -108,7 +116,7 @@ class Record:
         if isinstance(value, dict):
             given = value
             for key in given.keys() - self._readers.keys():
-                raise Malformed(f"has a field {reprlib.repr(key)}, which is not one of {', '.join(self._names)}")
+                raise Malformed(f"has a field {brief(key)}, which is not one of {', '.join(self._names)}")
         elif isinstance(value, tuple) and getattr(value, "_fields", self._names) == self._names:
             if len(value) > len(self._names):
                 raise unexpected(value, self._expected)

@@ -42,17 +42,23 @@ def _given_targets(config: pytest.Config) -> list[_Given]:
 
 
 def _targets_for(reproducer: "Reproducer", config: pytest.Config) -> list[_Given]:
-    """Of the user's targets that take the case, those that are most like the one in the file. Empty for our own."""
+    """The user's targets that the file is for. Empty for our own."""
     if reproducer.via is None and reproducer.target is not None:
         return []
     able = [given for given in _given_targets(config) if given.target.family is reproducer.family]
-    if reproducer.via is not None and not able:
+    if reproducer.via is None:
+        return able
+    named = [given for given in able if given.target.name == reproducer.target]
+    chosen = [given for given in named if shlex.join(given.target.arguments) == reproducer.via] or named
+    # Only a target on the command line stands in for another. Otherwise a test would pass without testing anything.
+    if not chosen and config.getoption("--regfuzz-target"):
+        chosen = able
+    if not chosen:
         raise reproducer.header["via"].error(
             "this is for a target of your own, which a file cannot load or run. If you trust it, add this line to "
-            f"regfuzz_targets in your pytest configuration, or give it as --regfuzz-target='...': {reproducer.via}"
+            f"regfuzz_targets in your pytest configuration, or give it as --regfuzz-target: {reproducer.via}"
         )
-    named = [given for given in able if given.target.name == reproducer.target]
-    return [given for given in named if shlex.join(given.target.arguments) == reproducer.via] or named or able
+    return chosen
 
 
 class ReproducerTest(pytest.Item):

@@ -67,7 +67,9 @@ class Code:
         step, transfer = 0, None
         for event in (*emission.events, Event(4 * len(words), "end")):
             for word in words[len(self.instructions) : event.offset // 4]:
-                self.instructions.append(Instruction(decode(word), owners, step, transfer))
+                decoded = decode(word)
+                returns = decoded is not None and decoded.mnemonic == "ret"  # for the function, not for a step
+                self.instructions.append(Instruction(decoded, owners, 0 if returns else step, transfer))
                 transfer = None
             if event.action == "step":
                 step = event.hold
