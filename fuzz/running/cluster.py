@@ -3,6 +3,7 @@
 import logging
 import multiprocessing
 import signal
+import threading
 import time
 import uuid
 from collections import deque
@@ -105,6 +106,12 @@ class ClusterCrew(Crew):
         return _RemoteWorker(self._client, self._run, self._setup)
 
     def close(self) -> None:
-        with suppress(Exception):  # the processes end by themselves soon
-            self._client.run(end_run, self._run, on_error="ignore", callback_timeout=5)
+        def end_processes() -> None:
+            with suppress(Exception):
+                self._client.run(end_run, self._run, on_error="ignore")
+
+        # A worker that does not answer is not waited for: its processes end by themselves soon.
+        ending = threading.Thread(target=end_processes, daemon=True)
+        ending.start()
+        ending.join(3)
         self._client.close()
