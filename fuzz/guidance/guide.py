@@ -1,9 +1,10 @@
 """Keeps the cases of one target that reached something new, and chooses which of them to mutate."""
 
+from collections.abc import Iterable
 from random import Random
 
 from regfuzz.fuzz.campaign.corpus import Corpus, Entry, rarity_of
-from regfuzz.fuzz.running.messages import Batch, Checked, Discovery, Stored
+from regfuzz.fuzz.running.messages import Batch, Discovery, Stored
 
 MUTANT_SHARE = 0.5
 WARM_UP = 500
@@ -48,9 +49,9 @@ class Guide:
                 self.corpus_size -= 1
         return tuple(stored)
 
-    def learn(self, checked: Checked) -> None:
-        self._tried += len(checked.fingerprints)
-        for discovery in checked.discoveries:
+    def learn(self, tried: int, discoveries: Iterable[Discovery]) -> None:
+        self._tried += tried
+        for discovery in discoveries:
             self._consider(discovery)
         # A run too short to replay the corpus leaves it as it is, or such runs would grow it without end.
         if self._corpus and not self._unread:

@@ -18,12 +18,21 @@ from regfuzz.strategies.tape import decoder_of
 
 NOT_REDUCED = "Not reduced yet."
 _REPORT_INTERVAL = 0.5
+_DECODED_AT_ONCE = 10
 
 
 class _Trial(NamedTuple):
     case: Any
     tape: bytes | None
     stored_as: str | None = None
+
+
+class Outcome(NamedTuple):
+    position: int
+    case: Any
+    tape: bytes | None
+    finding: Finding | None
+    discovery: Discovery | None
 
 
 class BatchChecker:
@@ -43,57 +52,65 @@ class BatchChecker:
         except InputError:
             return None
 
-    def _trials(self, batch: Batch) -> list[_Trial | None]:
+    def _trials(self, batch: Batch) -> Iterator[_Trial | None]:
         if batch.stored:
-            return list(map(self._restore, batch.stored[batch.start :]))
+            yield from map(self._restore, batch.stored[batch.start :])
+            return
         tapes = draw_tapes(self._tape_length, batch.seed, batch.length, batch.parents)[batch.start :]
-        return [_Trial(self._decode(tape), tape) for tape in tapes]
+        prepares = type(self.target).prepare is not Target.prepare and not batch.isolate
+        step = batch.length if prepares else _DECODED_AT_ONCE
+        for first in range(0, len(tapes), step):
+            trials = [_Trial(self._decode(tape), tape) for tape in tapes[first : first + step]]
+            if prepares:
+                self.target.prepare([trial.case for trial in trials], self._options)
+            yield from trials
 
-    def _verdicts(self, batch: Batch) -> Iterator[tuple[int, _Trial, Finding | None]]:
-        options = replace(self._options, isolate=batch.isolate)
-        died_at, death = batch.died or (-1, None)
+    def outcomes(self, batch: Batch) -> Iterator[Outcome]:
+        options, family = replace(self._options, isolate=batch.isolate), self.target.family
+        (died_at, death), seen = batch.died or (-1, None), batch.seen
         self._status[1] = batch.start
-        trials = self._trials(batch)
-        if not batch.isolate and not batch.stored:
-            self.target.prepare([trial.case for trial in trials if trial], options)
-        for index, trial in enumerate(trials, batch.start):
+        for index, trial in enumerate(self._trials(batch), batch.start):
             if trial is None:
                 continue
+            case, tape, stored_as = trial
             self._status[1] = index
             self._watch.begin()
             try:
-                finding = judge(self.target, trial.case, options)
+                finding = judge(self.target, case, options) or (death if index == died_at else None)
             except InputError:
-                if trial.tape is not None:
+                if tape is not None:
                     raise
-                continue  # the target took it once, and no longer does
-            yield index, trial, finding or (death if index == died_at else None)
+                continue  # the target took this stored case once, and no longer does
+            signals, discovery = self._watch.signals(case, finding is None, seen), None
+            if finding is None and not batch.isolate and (stored_as or signals & ~seen):
+                discovery = Discovery(
+                    signals, "" if stored_as else family.write(case), tape, family.work(case), stored_as
+                )
+                seen |= signals if tape else 0
+            yield Outcome(index, case, tape, finding, discovery)
             # The case that ended a worker gets its verdict, however late it is.
             if index >= died_at and time.monotonic() > batch.deadline:
                 return
 
     def check(self, batch: Batch) -> Iterator[Checked]:
         """Reports every so often. The last report is `finished` or has a `failure`."""
-        family, seen, verdicts = self.target.family, batch.seen, self._verdicts(batch)
+        family, outcomes = self.target.family, self.outcomes(batch)
         next_index, finished, failure = batch.start, False, None
         while not finished and failure is None:
             fingerprints, work, failures, discoveries = [], 0, Counter[Identity](), []
             report_at = time.monotonic() + _REPORT_INTERVAL
-            for index, (case, tape, stored_as), finding in verdicts:
-                signals = self._watch.signals(case, finding is None, seen)
+            for index, case, tape, finding, discovery in outcomes:
                 next_index = index + 1
                 fingerprints.append(family.fingerprint(case))
                 work += family.work(case)
+                if discovery is not None:
+                    discoveries.append(discovery)
                 if finding is not None:
                     failures[finding.identity] += 1
                     if finding.identity not in batch.reported:
                         text = format_reproducer(self.target, case, finding, UNNAMED, [NOT_REDUCED])
                         failure = Failure(finding, text, family.length(case), tape)
                         break
-                elif not batch.isolate and (stored_as or signals & ~seen):
-                    text = "" if stored_as else family.write(case)
-                    discoveries.append(Discovery(signals, text, tape, family.work(case), stored_as))
-                    seen |= signals if tape else 0
                 if time.monotonic() > report_at:
                     break
             else:

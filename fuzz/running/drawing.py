@@ -82,10 +82,6 @@ def shrink_tape(strategy: st.SearchStrategy[Case], failing: bytes, fails: Callab
         each()
 
 
-def shrink_in_batch(strategy: st.SearchStrategy[Case], seed: int, index: int, fails: Callable[[Case], bool]) -> None:
-    shrink_tape(strategy, draw_tapes(decoder_of(strategy).length, seed, index + 1)[index], fails)
-
-
 def dedicate_process() -> None:
     """Set up a process that does nothing but fuzz, once its targets are loaded."""
     set_hypothesis_home_dir(Path.home() / ".cache" / "regfuzz")  # or it litters the user's folder

@@ -37,7 +37,7 @@ class Search:
     def checked(self, batch: Batch, checked: Checked, seconds: float) -> None:
         name = self.targets[batch.target].name
         self._summary.count(name, checked)
-        self._guides[batch.target].learn(checked)
+        self._guides[batch.target].learn(len(checked.fingerprints), checked.discoveries)
         if checked.finished:
             self._schedule.completed(batch, seconds)
         guides = [guide for guide, target in zip(self._guides, self.targets, strict=True) if target.name == name]

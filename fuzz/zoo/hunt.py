@@ -8,13 +8,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from regfuzz.fuzz.finding import Finding
+from regfuzz.fuzz.guidance.guide import Guide
+from regfuzz.fuzz.guidance.watch import Watch, watches_for
 from regfuzz.fuzz.reduction import Reduction
-from regfuzz.fuzz.running.drawing import dedicate_process, draw_batch, shrink_in_batch
+from regfuzz.fuzz.running.checking import BatchChecker
+from regfuzz.fuzz.running.drawing import dedicate_process, shrink_tape
 from regfuzz.fuzz.running.messages import TargetInfo
 from regfuzz.fuzz.running.schedule import Schedule
 from regfuzz.fuzz.target import Options, Target
-from regfuzz.fuzz.targets.selection import named_targets
-from regfuzz.fuzz.verdict import judge
+from regfuzz.fuzz.targets.selection import Selection, named_targets
 from regfuzz.fuzz.zoo.score import Score, Search
 from regfuzz.fuzz.zoo.witnesses import oracles_that_see
 
@@ -27,27 +29,28 @@ class Failure(NamedTuple):
     target: Target[Any]
     case: Any
     finding: Finding
-    batch_seed: int
-    index_in_batch: int
+    tape: bytes
 
 
 class Hunt:
-    def __init__(self, targets: list[Target[Any]], seed: int) -> None:
-        self._targets = targets
+    def __init__(self, targets: list[Target[Any]], seed: int, watches: list[Watch] | None = None) -> None:
+        """With `watches` it is guided, like a timed run in an empty folder."""
+        self._guides = [Guide(mutate=watches is not None) for _ in targets]
+        watches = watches or watches_for(targets, _OPTIONS, Selection(), guided=False)
+        self._checkers = [BatchChecker(t, _OPTIONS, w, [0.0, 0.0]) for t, w in zip(targets, watches, strict=True)]
         infos = [TargetInfo(target.name, target.family.name, target.batch_size) for target in targets]
         self._verdicts = self._judge_batches(Schedule(infos, seed, None, None, math.inf))
         self._cases = 0
 
     def _judge_batches(self, schedule: Schedule) -> Iterator[Failure | None]:
-        strategies = [target.cases(_OPTIONS) for target in self._targets]
         while batch := schedule.next_batch():
-            began, target = time.process_time(), self._targets[batch.target]
-            cases = draw_batch(strategies[batch.target], batch.seed, batch.length)
-            target.prepare(cases, _OPTIONS)
-            for index, case in enumerate(cases):
+            began, checker, guide = time.process_time(), self._checkers[batch.target], self._guides[batch.target]
+            discoveries = []
+            for _, case, tape, finding, discovery in checker.outcomes(guide.plan(batch)):
                 self._cases += 1
-                finding = judge(target, case, _OPTIONS)
-                yield None if finding is None else Failure(target, case, finding, batch.seed, index)
+                discoveries += [discovery] if discovery else []
+                yield None if finding is None else Failure(checker.target, case, finding, tape or b"")
+            guide.learn(batch.length, discoveries)
             schedule.completed(batch, time.process_time() - began)
 
     def next_failure(self, seconds: float) -> tuple[Search, Failure | None]:
@@ -83,10 +86,10 @@ def score_target(name: str, seeds: list[int], seconds: float, reproducer: Path) 
             failures = _survey(hunt, failure)
     if not failures:
         return Score(searches)
-    target, case, finding, batch_seed, index = failures[0]
+    target, case, finding, tape = failures[0]
     began = time.process_time()
     reduction = Reduction(target, case, finding, _OPTIONS, reproducer)
-    reduction.run(partial(shrink_in_batch, target.cases(_OPTIONS), batch_seed, index))
+    reduction.run(partial(shrink_tape, target.cases(_OPTIONS), tape))
     reduction_seconds = time.process_time() - began
     oracles = {oracle for failure in failures[:20] for oracle in oracles_that_see(*failure[:3], _OPTIONS)}
     reports = len({failure.finding.identity for failure in failures})

@@ -2,7 +2,7 @@ import math
 import random
 
 from regfuzz.fuzz.running.distinct import EXACTLY_COUNTED, DistinctCount
-from regfuzz.fuzz.running.drawing import draw_batch, shrink_in_batch
+from regfuzz.fuzz.running.drawing import draw_batch, shrink_tape
 from regfuzz.fuzz.running.messages import TargetInfo
 from regfuzz.fuzz.running.schedule import Schedule
 from regfuzz.strategies.tape import tapes
@@ -17,7 +17,7 @@ def test_a_batch_depends_on_its_seed_alone():
 def test_hypothesis_shrinks_the_case_that_failed():
     failing = draw_batch(TAPES, 1, 20)[17]
     offered = []
-    shrink_in_batch(TAPES, 1, 17, lambda tape: offered.append(tape) or max(tape) == max(failing))
+    shrink_tape(TAPES, failing, lambda tape: offered.append(tape) or max(tape) == max(failing))
     assert offered[0] <= failing
     assert min(tape for tape in offered if max(tape) == max(failing)) < failing
 
