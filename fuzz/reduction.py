@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Generic
 
 from regfuzz.allocator.source import InputError
+from regfuzz.fuzz.campaign.storage import replace_file
 from regfuzz.fuzz.family import Case
 from regfuzz.fuzz.finding import Finding, Found
-from regfuzz.fuzz.reproducer import format_reproducer, save
+from regfuzz.fuzz.reproducer import format_reproducer
 from regfuzz.fuzz.target import Options, Target
 from regfuzz.fuzz.verdict import isolated, judge
 
@@ -60,7 +61,7 @@ class Reduction(Generic[Case]):
         return finding is not None
 
     def save(self, *notes: str) -> None:
-        save(self.path, format_reproducer(self.target, self.case, self.finding, self.path, notes))
+        replace_file(self.path, format_reproducer(self.target, self.case, self.finding, self.path, notes))
         self._saved_at = time.monotonic()
 
     def run(self, first: Callable[[Callable[[Case], bool]], None] = lambda offer: None) -> None:

@@ -1,8 +1,6 @@
 """Reproducers: one self-contained text file per finding. docs/formats.md describes them."""
 
-import os
 import shlex
-import tempfile
 import textwrap
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -62,18 +60,6 @@ def format_reproducer(target: Target[Any], case: Any, finding: Finding, path: Pa
     return "\n".join([*header, target.family.write(case).rstrip(), "", *comments]) + "\n"
 
 
-def save(path: Path, text: str) -> None:
-    """Replace the file in one step, so that it is whole at every moment."""
-    handle, temporary = tempfile.mkstemp(dir=path.parent, prefix=".", suffix=".partial")
-    try:
-        with open(handle, "w", encoding="utf-8", errors="backslashreplace") as file:
-            file.write(text)
-        os.chmod(temporary, path.stat().st_mode if path.exists() else 0o644)
-        os.replace(temporary, path)
-    finally:
-        Path(temporary).unlink(missing_ok=True)
-
-
 def _read_lines(path: Path) -> list[Line]:
     try:
         with path.open("rb") as file:
@@ -84,8 +70,19 @@ def _read_lines(path: Path) -> list[Line]:
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
+        line = len(error.object[: error.start + 1].splitlines())
         raise InputError(f"{path}:{line}: this is not UTF-8 text; save the file as UTF-8") from None
+
+
+def _require_header_first(body: Sequence[Line], sort_is_given: bool) -> None:
+    """Two slips of hand-written files, for which the case's own reader would give a puzzling error."""
+    for line in body:
+        if line.keyword in _HEADER_KEYWORDS and not {"=", ":"} & set(line.written):
+            raise line.error(f"`{line.keyword}` belongs at the top of the file, and a file holds one case")
+    if not sort_is_given and all(line.keyword[:8] != "function" for line in body):
+        raise body[0].error(
+            "a program needs a `function` line; other files start with `case call-tree` or `case history`"
+        )
 
 
 def read_reproducer(path: Path) -> Reproducer:
@@ -110,9 +107,11 @@ def read_reproducer(path: Path) -> Reproducer:
     target, via = (
         unquote(header[key].written.split(maxsplit=1)[1]) if key in header else None for key in ("target", "via")
     )
+    _require_header_first(lines[len(header) :], "case" in header)
     return Reproducer(path, FAMILIES[name], FAMILIES[name].read(lines[len(header) :]), target, via, header)
 
 
 def reproducer_paths(paths: Iterable[Path]) -> list[Path]:
     """The files themselves, and the reproducers anywhere under the folders."""
-    return [file for path in paths for file in (sorted(path.rglob(f"*{SUFFIX}")) if path.is_dir() else [path])]
+    # Editors and macOS leave hidden files with the same ending.
+    return [file for path in paths for file in (sorted(path.rglob("[!.]*.[rR][fF]")) if path.is_dir() else [path])]

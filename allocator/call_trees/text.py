@@ -21,6 +21,7 @@ from regfuzz.allocator.call_trees.tree import (
     FEATURES,
     MAX_DEPTH,
     MAX_DISTANCE,
+    MAX_STEPS,
     SCRATCH_INTEGERS,
     SCRATCH_VECTORS,
     STATE,
@@ -35,6 +36,7 @@ from regfuzz.allocator.scratch.names import canonical
 from regfuzz.allocator.source import Line
 
 MAX_INPUTS = 64
+MAX_MACROS = 1000
 
 KINDS = {
     "in": IN,
@@ -126,6 +128,8 @@ def _with_macro(tree: CallTree, line: Line) -> CallTree:
     name, *words = line.words or [""]
     if not name.isidentifier() or name in RESERVED_WORDS or name in dict(tree.declared):
         raise line.error(f"'{name[:40]}' is not a new name for a macro")
+    if len(tree.declared) == MAX_MACROS:
+        raise line.error(f"a tree declares at most {MAX_MACROS} macros")
     kinds = []
     for word in words:
         lowest, dots, highest = word.partition("..")
@@ -197,6 +201,8 @@ def _read_steps(lines: Sequence[Line]) -> tuple[Steps, list[Line]]:
             continue
         step = _read_step(line)
         step_lines.append(line)
+        if len(step_lines) > MAX_STEPS:
+            raise line.error(f"a tree has at most {MAX_STEPS} steps")
         if not CONTROLS.get(step.op):
             current.append(step)
         elif len(unclosed) == MAX_DEPTH:

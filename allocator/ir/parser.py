@@ -16,7 +16,7 @@ _NAME = r"[a-z_][a-z0-9_]*"
 _LABEL = re.compile(rf"({_NAME}) ?(?:\(([^()]*)\))? ?:")
 _EDGE = re.compile(rf"({_NAME}) ?(?:\(([^()]*)\))?")
 _PARAMETER = re.compile(rf"({_NAME}) ?: ?(\w+)")
-_ITEM = re.compile(r"(?:[^,(]|\([^)]*\)?)+")
+_ITEM = re.compile(r"(?:[^,(]+|\([^)]*\)?)+")
 _NUMBERED = re.compile(r"v(0|[1-9][0-9]{0,5})")
 
 

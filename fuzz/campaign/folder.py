@@ -23,10 +23,14 @@ class Campaign(NamedTuple):
         return list({finding.identity: finding for run in self.runs for finding in run.findings}.values())
 
 
+def _is_reproducer_name(name: str) -> bool:
+    return name.endswith(".rf") and "\0" not in name and 3 < len(name.encode(errors="replace")) <= 240
+
+
 def _read_record(path: Path) -> RunRecord:
     record = load(path, RunRecord, FORMAT_VERSION)
     for finding in record.findings:
-        if Path(finding.reproducer).name != finding.reproducer or not finding.reproducer.endswith(".rf"):
+        if Path(finding.reproducer).name != finding.reproducer or not _is_reproducer_name(finding.reproducer):
             raise InputError(f"{path}: '{finding.reproducer[:80]}' is not the name of a reproducer in the folder")
     return record
 

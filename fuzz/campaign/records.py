@@ -1,7 +1,9 @@
 """What one run, or one shard of it, leaves in its folder. docs/campaigns.md describes the format."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Annotated, Literal
+
+from msgspec import Meta
 
 from regfuzz.fuzz.finding import Finding
 
@@ -10,7 +12,10 @@ FORMAT_VERSION = 1
 Status = Literal["new", "flaky", "still failing", "known", "fixed"]
 """`still failing` and `fixed` are said of the folder's earlier findings, and `known` of those that match `--known`."""
 
-Reached = dict[str, dict[str, int]]
+Count = Annotated[int, Meta(ge=0, le=2**62)]
+Seconds = Annotated[float, Meta(ge=0, le=1e11)]
+
+Reached = dict[str, dict[str, Count]]
 """Under headings, every feature and event that a case could have, with the number that had it. Zero is never."""
 
 
@@ -25,11 +30,11 @@ class FindingRecord:
     reproducer: str
     """The name of a file at the top of the folder."""
     status: Status
-    count: int = 0
+    count: Count = 0
     """The generated cases that failed so. A replay is not counted."""
-    seconds: float = 0.0
+    seconds: Seconds = 0.0
     """From the start of the run to the first failure."""
-    instructions: int = 0
+    instructions: Count = 0
     reduced: bool = True
     flaky: bool = False
     """Whether its reproducer has failed only now and then, whatever its status is."""
@@ -47,24 +52,24 @@ class FindingRecord:
 
 @dataclass(kw_only=True)
 class TargetRecord:
-    cases: int = 0
-    distinct: int = 0
-    tally: dict[str, int] = field(default_factory=dict)
+    cases: Count = 0
+    distinct: Count = 0
+    tally: dict[str, Count] = field(default_factory=dict)
     """What the target itself counted."""
-    surveyed: int = 0
+    surveyed: Count = 0
     """The sample of the cases in which `reached` was counted."""
     reached: Reached = field(default_factory=dict)
-    branches: int = 0
+    branches: Count = 0
     """The different branches that were taken in the target's Python code."""
-    corpus: int = 0
+    corpus: Count = 0
     """The cases in the corpus at the end of the run."""
 
 
 @dataclass(frozen=True)
 class Moment:
-    seconds: float
-    cases: int
-    coverage: int
+    seconds: Seconds
+    cases: Count
+    coverage: Count
     """The features, events, pairs of events and branches reached by then, summed over the targets."""
 
 
@@ -76,13 +81,13 @@ class RunRecord:
     seed: int
     shard: tuple[int, int] = (1, 1)
     """I of N, from 1."""
-    jobs: int = 1
-    started: float
+    jobs: Count = 1
+    started: Seconds
     """Seconds since the epoch."""
-    seconds: float = 0.0
+    seconds: Seconds = 0.0
     state: Literal["running", "finished", "interrupted", "failed"] = "running"
     """A run that was killed stays `running`. In one that `failed`, regfuzz itself could not go on."""
-    instructions: int = 0
+    instructions: Count = 0
     """In all cases together."""
     targets: dict[str, TargetRecord] = field(default_factory=dict)
     timeline: list[Moment] = field(default_factory=list)

@@ -56,7 +56,9 @@ def load(path: Path, type: type[Stored], newest_version: int) -> Stored:
                 f"{path}: format {version} is newer than this regfuzz reads ({newest_version}): upgrade it"
             )
         return msgspec.convert(content, type)
+    except InputError:
+        raise
     except json.JSONDecodeError as error:
         raise InputError(f"{path}:{error.lineno}: the file is damaged ({error.msg}); restore or delete it") from None
-    except (msgspec.ValidationError, UnicodeDecodeError, RecursionError) as error:
+    except (msgspec.ValidationError, ValueError, RecursionError) as error:
         raise InputError(f"{path}: the file is damaged ({error}); restore or delete it") from None

@@ -60,6 +60,7 @@ def shrink(selection: "Selection", options: "Options", file: Path, out: Path | N
     """Reduce a failing file. FILE itself is left as it is."""
     from regfuzz.fuzz.reduction import Reduction
     from regfuzz.fuzz.replaying import options_for, verdicts
+    from regfuzz.fuzz.report.charts.model import chart_path
     from regfuzz.fuzz.reproducer import SUFFIX, read_reproducer
 
     reproducer = read_reproducer(file)
@@ -72,6 +73,7 @@ def shrink(selection: "Selection", options: "Options", file: Path, out: Path | N
             reduction = Reduction(target, reproducer.case, finding, options_for(target, options), path)
             reduction.save("Not reduced yet.")
             reduction.run()
+            chart_path(path).unlink(missing_ok=True)  # only a campaign's report would show it
             before, after = map(target.family.length, (reproducer.case, reduction.case))
             click.echo(f"{path.read_text(encoding='utf-8')}\nReduced from {before} to {after} instructions: {path}")
             return 1

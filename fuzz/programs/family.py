@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Callable, Sequence
 
 from regfuzz.allocator.ir.function import Function
-from regfuzz.allocator.ir.interpreter import Input, TooLong
+from regfuzz.allocator.ir.interpreter import MAX_CALLS, MAX_STEPS, Input, TooLong, interpret
 from regfuzz.allocator.ir.parser import parse_bits, read_function
 from regfuzz.allocator.ir.printer import format_bits, format_function
 from regfuzz.allocator.ir.repetition import expand
@@ -18,6 +18,7 @@ from regfuzz.strategies.programs.case import Case
 from regfuzz.strategies.programs.inputs import choose_inputs
 
 MAX_INPUTS = 1000
+MAX_PATCHES = 512
 _KEYWORDS = ("machine", "settings", "input", "memory")
 
 
@@ -35,6 +36,18 @@ def _read_patch(line: Line) -> tuple[int, bytes]:
     except ValueError:
         raise line.error("expected `memory OFFSET BYTES`, with two hexadecimal digits to a byte") from None
     return line.integer(offset, 0, BUFFER_BYTES - len(content)), content
+
+
+def _run_within_limits(case: Case) -> None:
+    """Every outcome is kept, so the limits of one run are not enough."""
+    outcomes = []
+    steps = calls = 0
+    for given in case.inputs:
+        outcomes.append(interpret(case.function, given))
+        steps, calls = steps + outcomes[-1].steps, calls + len(outcomes[-1].calls)
+        if steps > 2 * MAX_STEPS or calls > 4 * MAX_CALLS:
+            raise TooLong(f"the inputs together run more than {2 * MAX_STEPS} instructions or {4 * MAX_CALLS} calls")
+    case.with_outcomes(case.function, outcomes)
 
 
 class Programs(Family[Case]):
@@ -74,13 +87,15 @@ class Programs(Family[Case]):
                     raise line.error(f"there are more than {MAX_INPUTS} inputs")
                 inputs.append(_read_input(line, function))
             elif inputs:
+                if len(inputs[-1].patches) == MAX_PATCHES:
+                    raise line.error(f"an input has at most {MAX_PATCHES} `memory` lines")
                 inputs[-1] = inputs[-1]._replace(patches=(*inputs[-1].patches, _read_patch(line)))
             else:
                 raise line.error("`memory` belongs after the `input` that it is for")
         try:
             require_fit(expand(function), machine)
             case = Case(function, machine, tuple(inputs or choose_inputs(expand(function), 1)[0]), tuple(settings))
-            _ = case.outcomes
+            _run_within_limits(case)
         except MachineTooSmall as error:
             raise blamed.error(str(error)) from None
         except TooLong as error:

@@ -17,7 +17,7 @@ from regfuzz.fuzz.reproducer import MAX_FILE_BYTES
 _MOST_LINES = 200
 _LONGEST_LINE = 1000
 _LONGEST_COMMAND = 20_000
-_MOST_LINES_PARSED = 2000
+_LONGEST_PARSED = 100_000
 _SENTENCE = re.compile(r"[A-Z].*\.")
 _REPLAY = "Replay: "
 
@@ -61,7 +61,7 @@ def _without_message(comments: list[str], message: str) -> list[str]:
 
 def _graph_in(case: list[str]) -> Graph | None:
     """For a finding that came with no chart, such as a compiler's or a crash."""
-    lines = significant_lines("\n".join(case)) if len(case) <= _MOST_LINES_PARSED else []
+    lines = significant_lines("\n".join(case)) if sum(map(len, case)) <= _LONGEST_PARSED else []
     from_function = dropwhile(lambda line: line.keyword != "function", lines)
     if function := list(takewhile(lambda line: line.keyword != "input", from_function)):
         with suppress(InputError):

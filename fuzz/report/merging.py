@@ -124,12 +124,12 @@ def _finding_json(bug: Bug) -> dict[str, Any]:
         "reproducer": None if bug.path is None else str(bug.path),
         "status": bug.status,
         "count": bug.count,
-        "flaky": bug.status == "flaky",
+        "flaky": bug.record.flaky or bug.status == "flaky",
     }
 
 
 class _Word(NamedTuple):
-    """The last that one folder says about a bug."""
+    """The last that one folder says about a reproducer."""
 
     record: FindingRecord
     path: Path | None
@@ -152,13 +152,17 @@ def _outdated(campaign: Campaign, other: Campaign) -> bool:
 
 
 def _words(campaign: Campaign) -> Iterable[_Word]:
-    recent = {finding.identity for finding in campaign.runs[-1].findings}
-    for record in campaign.findings():
+    """Words are about files: one that now fails in another way, or whose name is reused, has left its old bug."""
+    said = [(run, record) for run in campaign.runs for record in run.findings]
+    last = {(record.target, record.reproducer): run for run, record in said}
+    for run, record in said:
+        if last[record.target, record.reproducer] is not run:
+            continue
         path = campaign.folder / record.reproducer
         if path.is_file() and not path.is_symlink():  # a link could put any file of the reader's into the page
             yield _Word(record, path, record.status)
         else:
-            yield _Word(record, None, record.status if record.identity in recent else "deleted")
+            yield _Word(record, None, record.status if run is campaign.runs[-1] else "deleted")
 
 
 def _bug(words: Sequence[_Word], count: int) -> Bug:

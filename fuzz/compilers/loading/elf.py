@@ -19,6 +19,8 @@ from regfuzz.fuzz.compilers.symbols import subject
 from regfuzz.fuzz.emulation.layout import CODE, CODE_BYTES
 from regfuzz.strategies.programs.case import Case
 
+_DAMAGE = ELFError, AssertionError, LookupError, OverflowError, ValueError
+"""pyelftools checks little, and follows a wrong offset or index wherever it leads."""
 _NO_RELOCATION = 0
 _NOT_RUN = (".eh_frame", ".note", ".wasmtime", ".name.wasm", ".rodata.wasm")
 
@@ -35,7 +37,9 @@ class LinkedObject:
         self._got_slots: dict[int, int] = {}
         try:
             self._link(ELFFile(io.BytesIO(content)))
-        except ELFError as error:
+        except InputError:
+            raise
+        except _DAMAGE as error:
             raise InputError(f"the compiler's output is not an ELF object: {error}") from None
 
     def append(self, content: bytes, alignment: int = 16) -> int:
@@ -61,14 +65,17 @@ class LinkedObject:
             if section["sh_flags"] & SH_FLAGS.SHF_ALLOC and not section.name.startswith(_NOT_RUN):
                 if len(self.code) + section["sh_size"] + section["sh_addralign"] > CODE_BYTES:
                     raise InputError(f"the compiler's output is larger than the limit of {CODE_BYTES} bytes")
-                self._starts[index] = self.append(section.data(), section["sh_addralign"])
+                if section.compressed or len(data := section.data()) != section["sh_size"]:
+                    raise InputError(f"the compiler's output is damaged: {section.name!a} is cut short or compressed")
+                self._starts[index] = self.append(data, section["sh_addralign"])
         tables = [section for section in sections if isinstance(section, SymbolTableSection)]
         self._symbols = [symbol for table in tables[:1] for symbol in table.iter_symbols()]
         for symbol in self._symbols:
             if symbol["st_shndx"] in self._starts:
                 start = self._starts[symbol["st_shndx"]] + symbol["st_value"]
                 end = self._starts[symbol["st_shndx"]] + sections[symbol["st_shndx"]]["sh_size"]
-                self.functions[symbol.name] = range(start, start + symbol["st_size"] if symbol["st_size"] else end)
+                if start + symbol["st_size"] <= end:  # an anchor may lie past its section, but no function does
+                    self.functions[symbol.name] = range(start, start + symbol["st_size"] if symbol["st_size"] else end)
         self._got = self.append(b"")
         wanted = [s for s in sections if isinstance(s, RelocationSection) and s["sh_info"] in self._starts]
         entries = [(section, entry) for section in wanted for entry in section.iter_relocations()]
@@ -76,6 +83,8 @@ class LinkedObject:
             if not section.is_RELA():
                 raise InputError(f"the compiler's output has relocations without addends, in {section.name}")
             if entry["r_info_type"] != _NO_RELOCATION:
+                if entry["r_offset"] + 4 > sections[section["sh_info"]]["sh_size"]:
+                    raise InputError(f"the compiler's output is damaged: {section.name!a} points outside its section")
                 self._relocate(self._starts[section["sh_info"]] + entry["r_offset"], entry)
 
     def _address(self, symbol: Any) -> int:

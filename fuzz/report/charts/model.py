@@ -102,8 +102,8 @@ def load_chart(reproducer: Path, text: str) -> Chart | None:
     from regfuzz.fuzz.campaign.storage import load
 
     try:
-        chart = load(chart_path(reproducer), Chart, FORMAT_VERSION)
+        chart, digest = load(chart_path(reproducer), Chart, FORMAT_VERSION), _digest(text)
     except (OSError, InputError):
         return None
     too_large = len(chart.timeline.columns) > MOST_COLUMNS or len(chart.timeline.rows) > 2 * MOST_ROWS + 1
-    return None if too_large or chart.digest != _digest(text) else chart
+    return None if too_large or chart.digest != digest else chart

@@ -109,3 +109,10 @@ def test_the_report_s_own_folder_may_be_among_those_given(regfuzz, folders, tmp_
     folders.run("one")
     (tmp_path / "all").mkdir()
     assert "Nothing found; 100 cases" in regfuzz("report", "all", "one", "--out", "all", status=0).stdout
+
+
+def test_a_reproducer_that_comes_to_fail_in_another_way_leaves_its_old_bug(folders):
+    folders.run("night", folders.finding("first"))
+    folders.run("night", folders.finding("second", status="still failing"))
+    report = merge([folders.run("night", folders.finding("second", status="fixed"))])
+    assert ([bug.record.cause for bug in report.bugs], report.exit_status) == (["second"], 0)
