@@ -55,12 +55,12 @@ class Guide:
             self._consider(discovery)
         # A run too short to replay the corpus leaves it as it is, or such runs would grow it without end.
         if self._corpus and not self._unread:
+            while self._redundant:  # first, since the same case may have been found again
+                self._corpus.remove(self._redundant.pop())
+                self.corpus_size -= 1
             while self._unwritten:
                 self._corpus.add(*self._unwritten.pop())
                 self.corpus_size += 1
-            while self._redundant:
-                self._corpus.remove(self._redundant.pop())
-                self.corpus_size -= 1
 
     def _consider(self, discovery: Discovery) -> None:
         signals, text, tape, work, stored_as = discovery

@@ -45,6 +45,7 @@ ALLOWANCE_SECONDS = 120.0
 """How long past its time a run may go on reducing. What is unfinished then, the next run takes up."""
 _TICK = 0.2
 _RECORD_INTERVAL = 2.0
+_TOO_LATE_TO_RENEW = 10.0
 
 
 def _crew(job: Job) -> Crew:
@@ -139,10 +140,12 @@ class Coordinator:
         exhausted = False
         for worker in [worker for worker in self._workers if worker.ready and worker.task is None]:
             if len(self._workers) > size:
-                self._workers.remove(worker)
-                worker.end()
+                self._dismiss(worker)
             elif (task := self._next_task()) is None:
                 exhausted = True
+            elif worker.worn and time.monotonic() < self._deadline - _TOO_LATE_TO_RENEW:
+                self._urgent.appendleft(task)
+                self._dismiss(worker)
             else:
                 if isinstance(task, Batch):
                     task = task._replace(reported=self._ledger.reported(self._search.targets[task.target].name))
@@ -155,6 +158,10 @@ class Coordinator:
         while len(self._workers) < size:
             self._workers.append(crew.hire())
         return True
+
+    def _dismiss(self, worker: Worker) -> None:
+        self._workers.remove(worker)
+        worker.end()
 
     def _listen(self) -> None:
         answering = wait([worker.pipe for worker in self._workers], _TICK)
@@ -176,8 +183,7 @@ class Coordinator:
             case Broken(text, users_fault), _:
                 raise InputError(text) if users_fault else InternalError(text)
             case Died() as died, _:
-                self._workers.remove(worker)
-                worker.end()
+                self._dismiss(worker)
                 again = self._losses.after(died, task, worker.ready, self._observer)
                 self._urgent.extendleft([again] if again else [])
             case Ready(targets), _:

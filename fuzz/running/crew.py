@@ -20,6 +20,11 @@ class Worker(ABC):
     task: Task | None = None
     began = 0.0
 
+    @property
+    def worn(self) -> bool:
+        """Whether a fresh one should take its place."""
+        return False
+
     def assign(self, task: Task) -> None:
         self.task, self.began = task, time.monotonic()
         self._send(task)

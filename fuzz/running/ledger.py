@@ -23,8 +23,8 @@ class Ledger:
         self._summary, self._out = summary, out
         self._bugs: dict[tuple[str, Identity], Bug] = {}
         self._known: dict[tuple[str, Identity], Bug] = {}
-        self._own_files = sorted(out.glob("*.rf")) if earlier else []
-        self._known_files = [path for folder in known for path in sorted(folder.rglob("*.rf"))]
+        self._own_files = sorted(out.glob("[!.]*.rf")) if earlier else []
+        self._known_files = [path for folder in known for path in sorted(folder.rglob("[!.]*.[rR][fF]"))]
         others = {path.parent.resolve() for path in self._known_files}
         campaigns = [*map(read_campaign, others), *filter(None, [earlier])]
         self._history = {
@@ -49,6 +49,8 @@ class Ledger:
         flaky, was_fixed = (last.flaky, last.status == "fixed") if last else (False, False)
         outcomes = []
         for number, finding in result.verdicts:
+            if finding is None and last is None and not result.kind:  # a hand-written case, and never a finding
+                continue
             status: Status = "flaky" if flaky else "fixed"
             if finding is not None:
                 status = "new" if was_fixed else "still failing"

@@ -114,7 +114,7 @@ class Replayed(NamedTuple):
     """By the number of the target."""
     length: int
     kind: str
-    """The kind of finding that the file names."""
+    """The kind of finding that the file names, if any."""
     refusals: list[str]
 
 

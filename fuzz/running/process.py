@@ -1,5 +1,6 @@
 """Workers that are processes of this machine."""
 
+import math
 import multiprocessing
 import multiprocessing.resource_tracker
 import os
@@ -12,7 +13,7 @@ from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
 from regfuzz.fuzz.running.crew import Crew, Worker
-from regfuzz.fuzz.running.messages import Died, Message, Task
+from regfuzz.fuzz.running.messages import Died, Message, Ready, Task
 from regfuzz.fuzz.target import Options
 from regfuzz.fuzz.targets.selection import Selection
 from regfuzz.fuzz.zoo.fault import Fault, plant
@@ -21,6 +22,11 @@ _SPAWN = multiprocessing.get_context("spawn")
 
 _GUARDIAN = ("/bin/sh", "-c", "read line; kill -s KILL 0")
 """Ends the worker's process group when the parent's pipe closes. A thread could not, if native code held the GIL."""
+
+_LIFE_SECONDS = 60.0
+"""Workers are renewed, so that neither caches nor a leak in the code under test can grow for hours."""
+_LIVES_PER_START = 25
+"""One that is slow to start lives that many times as long."""
 
 
 class Setup(NamedTuple):
@@ -64,6 +70,12 @@ class WorkerProcess(Worker):
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         theirs.close()
+        self._born = time.monotonic()
+        self._life = math.inf
+
+    @property
+    def worn(self) -> bool:
+        return time.monotonic() > self._born + self._life
 
     def _send(self, task: Task | None) -> None:
         with suppress(OSError):  # `receive` will tell of its death
@@ -73,6 +85,8 @@ class WorkerProcess(Worker):
         try:
             if self.pipe.poll():
                 message: Message = self.pipe.recv()
+                if isinstance(message, Ready):
+                    self._life = max(_LIFE_SECONDS, _LIVES_PER_START * (time.monotonic() - self._born))
                 return message
         except (EOFError, OSError):
             return self._death(patience=5)

@@ -50,27 +50,27 @@ class _Resident:
     def __init__(self, request: Request) -> None:
         # Dask's nanny starts its workers as daemons, which may have no children lest they be orphaned. Ours cannot be.
         multiprocessing.current_process().daemon = False
-        self.run, self._process = request.run, WorkerProcess(request.setup)
+        self.run, self.process = request.run, WorkerProcess(request.setup)
         self._expiry: threading.Timer | None = None
         self.greeting = self._next_message()
-        self._process.ready = isinstance(self.greeting, Ready)
+        self.process.ready = isinstance(self.greeting, Ready)
 
     def _next_message(self) -> Message:
-        while (message := self._process.receive()) is None:
+        while (message := self.process.receive()) is None:
             if self.run in _ended_runs:
                 return Broken("the run has ended", users_fault=False)
-            self._process.pipe.poll(0.2)
+            self.process.pipe.poll(0.2)
         return message
 
     def perform(self, task: Task) -> list[Message]:
-        self._process.assign(task)
+        self.process.assign(task)
         messages = [self._next_message()]
         while not ends_task(messages[-1]):
             messages.append(self._next_message())
         return messages
 
     def rest(self) -> None:
-        self._process.task = None
+        self.process.task = None
         self._expiry = threading.Timer(_IDLE_SECONDS, self._expire)
         self._expiry.daemon = True
         self._expiry.start()
@@ -91,7 +91,7 @@ class _Resident:
             self.end()
 
     def end(self) -> None:
-        self._process.end()
+        self.process.end()
 
 
 def _perform(resident: _Resident, task: Task, request: Request, received: float) -> Answer:
@@ -127,7 +127,7 @@ def relay(request: Request) -> Answer:
             answer = _perform(resident, request.task, request, received)
         return answer
     finally:
-        if answer is None or isinstance(answer.messages[-1], Broken | Died):
+        if answer is None or isinstance(answer.messages[-1], Broken | Died) or resident.process.worn:
             resident.end()
         else:
             resident.rest()

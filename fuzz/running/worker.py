@@ -75,7 +75,7 @@ class _Worker:
                     verdicts.append((number, judge(target, reproducer.case, options)))
                 except InputError as error:
                     refusals.append(str(error))
-        kind = " ".join(reproducer.header["finding"].words) if "finding" in reproducer.header else "unknown"
+        kind = " ".join(reproducer.header["finding"].words) if "finding" in reproducer.header else ""
         return Replayed(verdicts, reproducer.family.length(reproducer.case), kind, refusals)
 
 
