@@ -15,6 +15,7 @@ from regfuzz.strategies.programs.case import Case
 _SCRIPT = "llvmlite_llc"
 _STRESS = {f"stress-{count}": count for count in (6, 8, 12)}
 _ALWAYS_ENOUGH = "stress-12"
+_TABLES = ("tbl2", "tbl4")
 _FLAGS = {
     **{f"o{level}": [f"-O{level}"] for level in (1, 3)},
     **{word: [f"-stress-regalloc={count}"] for word, count in _STRESS.items()},
@@ -62,6 +63,7 @@ class Llvm(Compiler):
 
     def __init__(self, allocator: str) -> None:
         self._allocator = [f"-regalloc={allocator}"]
+        self._is_basic = allocator == "basic"
         self.flags = {**_FLAGS, **dict.fromkeys(_ATTRIBUTES, ())}
         self.profiles = _PROFILES
         if allocator == "fast":  # the others need the analyses of an optimising pipeline
@@ -70,6 +72,9 @@ class Llvm(Compiler):
             self.profiles = _PROFILES + _UNOPTIMISED_PROFILES
 
     def fitted(self, settings: Settings, function: Function) -> Settings:
+        # It never moves a short interval, so a few of those can leave no run of registers for a table.
+        if self._is_basic and any(instruction.op.family in _TABLES for instruction in function.instructions()):
+            return tuple(word for word in settings if word not in _STRESS)
         least = _least_stress(function)
         return tuple(_ALWAYS_ENOUGH if _STRESS.get(word, least) < least else word for word in settings)
 

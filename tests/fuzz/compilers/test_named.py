@@ -82,6 +82,25 @@ def test_stress_leaves_enough_registers_for_a_call(body, target_named, read_case
     assert findings(target, [replace(case, settings=fitted)]) == {}
 
 
+def test_stress_leaves_the_basic_allocator_room_for_tables(target_named, read_case, findings):
+    target = target_named("llvm:basic")
+    case = read_case("""function -> v128
+        entry(a: i64, p: v128, q: v128):
+          cbz.i64 a, join(q), tables
+        tables:
+          r = tbl4 p, p, q, q, q
+          s = tbl4 q, q, q, r, q
+          t = tbl4 p, s, p, q, p
+          jump join(t)
+        join(u: v128):
+          v = add.v128 p, u
+          return v""")
+    stressed = ("stress-8", "verify")
+    assert "ran out of registers" in findings(target, [replace(case, settings=stressed)])[0].message
+    assert findings(target, [replace(case, settings=target.compiler.fitted(stressed, case.function))]) == {}
+    assert target_named("llvm:greedy").compiler.fitted(stressed, case.function) == stressed
+
+
 def test_an_op_that_a_target_lacks_is_an_error(target_named, read_case):
     with pytest.raises(InputError, match="gcc cannot compile pad"):
         target_named("gcc").check(read_case("function\nentry:\npad 5\nreturn"), Options())
