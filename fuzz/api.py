@@ -1,6 +1,6 @@
 """The public Python interface: all that an allocator, a macro or a test of your own needs.
 
-docs/tutorials/python-allocator.md, pytest.md and macros.md show it in use.
+docs/python-api.md is its reference, and docs/tutorials shows it in use.
 """
 
 from pathlib import Path

@@ -63,7 +63,7 @@ def _shards(config: pytest.Config) -> int:
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if _SHARD in metafunc.fixturenames and (count := _shards(metafunc.config)) > 1:
-        metafunc.parametrize(_SHARD, range(count), ids="shard{}".format)
+        metafunc.parametrize(_SHARD, range(count), ids="shard{}".format, scope="session")
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
@@ -80,7 +80,7 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
         items[:] = [item for part in parts for item in part] + others[len(parts) * share :]
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")  # Hypothesis refuses a fixture that is made for each test
 def regfuzz_shard() -> int:
     """Which share of the cases this test takes. Under xdist there is one for each worker."""
     return 0

@@ -23,15 +23,17 @@ Declared = TypeVar("Declared")
 MOST_SCRATCH = 2
 _ATTRIBUTE = "regfuzz_support"
 
-_PREREQUISITES = {
+PREREQUISITES = {
     "loops": {"branches"},
     "irreducible": {"loops"},
     "switch": {"branches", "i32", "temporaries"},
-    "tuples": {"vectors"},
+    "memory": {"temporaries"},
+    "tuples": {"vectors", "early-clobber", "temporaries"},
+    "slot-operands": {"early-clobber"},
     "indirect-calls": {"slot-operands"},
-    "side-exits": {"slot-operands"},
+    "side-exits": {"slot-operands", "flags"},
 }
-"""Without these, no program would have the feature, and the user would believe it tested."""
+"""Without these, programs would lack the feature, or most of it, and the user would believe it tested."""
 
 _BASIC_OPS = {
     "": "const.i64 add.i64 sub.i64 return",
@@ -61,7 +63,7 @@ class Support:
     def __post_init__(self) -> None:
         checked_features(self.features)
         for feature in sorted(self.features):
-            if missing := _PREREQUISITES.get(feature, set()) - self.features:
+            if missing := PREREQUISITES.get(feature, set()) - self.features:
                 raise InputError(f"the feature {feature} needs {' and '.join(sorted(missing))} too")
         if not all(count in range(MOST_SCRATCH + 1) for count in self.scratch):
             raise InputError(f"a target can ask for 0 to {MOST_SCRATCH} scratch registers of a class")
@@ -77,7 +79,7 @@ class Support:
 
     def cases(self, options: Options) -> SearchStrategy[Case]:
         strategy = cases(
-            registers=options.registers or (self.machine and len(self.machine.integers)),
+            registers=options.registers or (len(self.machine.integers) if self.machine else None),
             size=options.size,
             features=self.features,
             ops=self.ops,

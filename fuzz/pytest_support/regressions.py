@@ -11,6 +11,7 @@ import pytest
 from regfuzz.allocator.source import InputError
 
 if TYPE_CHECKING:
+    from regfuzz.fuzz.finding import Finding
     from regfuzz.fuzz.reproducer import Reproducer
     from regfuzz.fuzz.target import Options, Target
 
@@ -80,7 +81,7 @@ class ReproducerTest(pytest.Item):
         compiler = NAMED_COMPILERS.get((reproducer.target or "").lower()) if reproducer.via is None else None
         if compiler and (remedy := compiler.missing()):
             pytest.skip(f"{compiler.name} is not installed: {remedy}")
-        results = []
+        results: list[tuple[Target[Any], Finding | None]] = []
         for given in _targets_for(reproducer, self.config):
             with chdir(given.folder):
                 results += verdicts(reproducer, [given.target], given.options)

@@ -11,7 +11,7 @@ from regfuzz.allocator.ir.ops import OPS
 from regfuzz.allocator.source import InputError
 from regfuzz.fuzz.api import FEATURES, Options, allocator_target, cases_for, supports, verify
 from regfuzz.fuzz.own.machine_file import read_machine_file
-from regfuzz.fuzz.own.support import Support
+from regfuzz.fuzz.own.support import PREREQUISITES, Support
 from regfuzz.fuzz.own.usage import features_of
 from regfuzz.fuzz.running.drawing import draw_batch
 from regfuzz.strategies.programs.features import ESSENTIAL_OPS
@@ -58,7 +58,7 @@ def test_a_right_allocator_passes_on_any_machine(tmp_path, random):
 @given(st.randoms(use_true_random=True))
 def test_cases_keep_to_any_declaration(tmp_path, random):
     share = random.random()
-    features = {feature for feature in FEATURES if random.random() < share}
+    features = with_prerequisites([feature for feature in FEATURES if random.random() < share])
     ops = ESSENTIAL_OPS | {"zext", "lane", "bitcast.i64", "switch", "callee", "call_indirect"}
     ops = random.choice([None, ops | {name for name in OPS if random.random() < share}])
     machine = random.choice([None, machine_of(random, tmp_path)])
@@ -70,6 +70,16 @@ def test_cases_keep_to_any_declaration(tmp_path, random):
     for case in draw_batch(support.cases(Options(checker_only=True)), random.getrandbits(32), 8):
         support.require(case)
         assert linear_scan.allocate(case.function, case.machine)
+
+
+def with_prerequisites(features):
+    return {*features, *(each for feature in features for each in with_prerequisites(PREREQUISITES.get(feature, ())))}
+
+
+@pytest.mark.parametrize("feature", FEATURES)
+def test_a_feature_appears_with_nothing_but_its_prerequisites(feature):
+    strategy = Support(features=frozenset(with_prerequisites([feature]))).cases(Options(checker_only=True, size=40))
+    assert any(feature in features_of(case) for seed in range(100) for case in draw_batch(strategy, seed, 5))
 
 
 def test_a_first_allocator_gets_one_block_of_integers():
