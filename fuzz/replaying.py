@@ -20,12 +20,19 @@ def options_for(target: Target[Any], options: Options) -> Options:
 def verdicts(
     reproducer: Reproducer, given: list[Target[Any]], options: Options
 ) -> Iterator[tuple[Target[Any], Finding | None]]:
-    for target in targets_for(reproducer, given):
+    """A file that names no target, and is given none, passes over those of ours that do not take its case."""
+    targets = targets_for(reproducer, given)
+    optional = reproducer.target is None and not any(target in given for target in targets)
+    refusals = []
+    for target in targets:
         try:
             finding = judge(target, reproducer.case, options_for(target, options))
         except InputError as error:
-            raise InputError(f"{reproducer.path}: {error}") from None
-        yield target, finding
+            refusals.append(error)
+            if not optional or len(refusals) == len(targets):
+                raise InputError(f"{reproducer.path}: {error}") from None
+        else:
+            yield target, finding
 
 
 def shown(target: Target[Any], case: Any, options: Options) -> str:

@@ -12,10 +12,27 @@ from regfuzz.allocator.source import InputError
 from regfuzz.fuzz.cli.options import json_option, with_targets
 
 if TYPE_CHECKING:
-    from regfuzz.fuzz.target import Options
+    from regfuzz.fuzz.reproducer import Reproducer
+    from regfuzz.fuzz.target import Options, Target
     from regfuzz.fuzz.targets.selection import Selection
 
 _PATH = click.Path(path_type=Path)
+
+
+def _require_use(given: "list[Target[Any]]", sorts: set[str]) -> None:
+    """Files of other sorts are judged on their own targets, which must not pass for a verdict on the given one."""
+    taken = sorted({target.family.name for target in given})
+    if given and sorts.isdisjoint(taken):
+        wanted, found = (" or a ".join(names) for names in (taken, sorted(sorts)))
+        raise InputError(f"the target {given[0].name} takes a {wanted}, not a {found}")
+
+
+def _open(file: Path, selection: "Selection") -> "tuple[Reproducer, list[Target[Any]]]":
+    from regfuzz.fuzz.reproducer import read_reproducer
+
+    reproducer, given = read_reproducer(file), selection.given()
+    _require_use(given, {reproducer.family.name})
+    return reproducer, given
 
 
 @click.command()
@@ -31,12 +48,14 @@ def replay(selection: "Selection", options: "Options", paths: tuple[Path, ...], 
     if not files:
         raise InputError(f"there is no .rf file under {', '.join(map(str, paths))}")
     findings: list[dict[str, Any]] = []
-    errors, cases = [], 0
+    errors, cases, sorts = [], 0, set()
     with redirect_stdout(sys.stderr if as_json else sys.stdout):
         given = selection.given()
         for path in files:
             try:
-                for target, finding in verdicts(read_reproducer(path), given, options):
+                reproducer = read_reproducer(path)
+                sorts.add(reproducer.family.name)
+                for target, finding in verdicts(reproducer, given, options):
                     cases += 1
                     if finding is None:
                         click.echo(f"{path}: passes on {target.name}")
@@ -47,6 +66,8 @@ def replay(selection: "Selection", options: "Options", paths: tuple[Path, ...], 
             except InputError as error:  # one bad file must not hide what the others show
                 errors.append(str(error))
                 click.echo(f"regfuzz: {error}", err=True)
+        if not findings and not errors:
+            _require_use(given, sorts)
     if as_json:
         click.echo(json.dumps({"cases": cases, "findings": findings, "errors": errors}, indent=2))
     return 2 if errors else 1 if findings else 0
@@ -61,10 +82,10 @@ def shrink(selection: "Selection", options: "Options", file: Path, out: Path | N
     from regfuzz.fuzz.reduction import Reduction
     from regfuzz.fuzz.replaying import options_for, verdicts
     from regfuzz.fuzz.report.charts.model import chart_path
-    from regfuzz.fuzz.reproducer import SUFFIX, read_reproducer
+    from regfuzz.fuzz.reproducer import SUFFIX
 
-    reproducer = read_reproducer(file)
-    results = list(verdicts(reproducer, selection.given(), options))
+    reproducer, given = _open(file, selection)
+    results = list(verdicts(reproducer, given, options))
     for target, finding in results:
         if finding is not None:
             name = f"{file.stem}.min{SUFFIX}"
@@ -87,10 +108,9 @@ def shrink(selection: "Selection", options: "Options", file: Path, out: Path | N
 def show(selection: "Selection", options: "Options", file: Path) -> int:
     """Print a program, its allocation and its assembly side by side; for a call tree, its borrows and returns."""
     from regfuzz.fuzz.replaying import shown, verdicts
-    from regfuzz.fuzz.reproducer import read_reproducer
 
-    reproducer = read_reproducer(file)
-    for target, finding in verdicts(reproducer, selection.given(), options):
+    reproducer, given = _open(file, selection)
+    for target, finding in verdicts(reproducer, given, options):
         click.secho(f"{file} on {target.name}", bold=True)
         click.echo(shown(target, reproducer.case, options).rstrip())
         verdict = ["passes"] if finding is None else [f"{finding.kind}: {finding.message}", *finding.details]

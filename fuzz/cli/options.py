@@ -35,6 +35,17 @@ class Duration(click.ParamType):  # type: ignore[type-arg]
             self.fail(str(error), param, ctx)
 
 
+class WholeNumber(click.IntRange):
+    name = "integer"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            return super().convert(value, param, ctx)
+        except click.BadParameter:
+            upward = "up" if self.max is None else f"to {self.max}"
+            self.fail(f"'{value}' is not a whole number from {self.min} {upward}, in plain digits", param, ctx)
+
+
 _TARGET_OPTIONS = {
     "names": click.option(
         "--target", "names", multiple=True, metavar="NAME", help="See `regfuzz targets`. Repeatable."

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from regfuzz.allocator.source import InputError
-from regfuzz.fuzz.cli.options import Duration, json_option, with_targets
+from regfuzz.fuzz.cli.options import Duration, WholeNumber, json_option, with_targets
 
 if TYPE_CHECKING:
     from regfuzz.fuzz.running.job import Job
@@ -35,11 +35,11 @@ def _shard(_context: click.Context, _parameter: click.Parameter, text: str) -> t
 
 @click.command()
 @click.option("--time", "seconds", type=Duration(), help="Such as 90s, 10m or 8h.  [default: 30s, unless --cases]")
-@click.option("--cases", type=click.IntRange(1), help="Stop after this many cases in all.")
+@click.option("--cases", type=WholeNumber(1), help="Stop after this many cases in all.")
 @click.option("--seed", type=int, help="The same seed and --cases give the same cases.  [default: random]")
-@click.option("--jobs", type=click.IntRange(1, 1024), help="Worker processes.  [default: one a core]")
-@click.option("--regs", type=click.IntRange(2, 32), help="Allocatable registers per class.  [default: varies]")
-@click.option("--size", type=click.IntRange(1, 100_000), help="Instructions a case, on average.  [default: varies]")
+@click.option("--jobs", type=WholeNumber(1, 1024), help="Worker processes.  [default: one a core]")
+@click.option("--regs", type=WholeNumber(2, 32), help="Allocatable registers per class.  [default: varies]")
+@click.option("--size", type=WholeNumber(1, 100_000), help="Instructions a case, on average.  [default: varies]")
 @click.option(
     "--out",
     type=_FOLDER,

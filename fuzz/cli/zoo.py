@@ -5,17 +5,17 @@ from pathlib import Path
 
 import click
 
-from regfuzz.fuzz.cli.options import Duration, json_option
+from regfuzz.fuzz.cli.options import Duration, WholeNumber, json_option
 from regfuzz.fuzz.cli.run import usable_cores
 
 
 @click.command()
 @click.option("--fault", "names", multiple=True, metavar="NAME", help="Hunt only this one. Repeatable.")
 @click.option("--list", "only_list", is_flag=True, help="Name the faults, and hunt none.")
-@click.option("--seeds", type=click.IntRange(1, 100), default=3, show_default=True, help="Hunts for each fault.")
+@click.option("--seeds", type=WholeNumber(1, 100), default=3, show_default=True, help="Hunts for each fault.")
 @click.option("--seed", type=int, default=1, show_default=True, help="The first of the seeds.")
 @click.option("--time", "seconds", type=Duration(), default="60s", show_default=True, help="When a hunt gives up.")
-@click.option("--jobs", type=click.IntRange(1, 1024), help="Processes.  [default: one a core]")
+@click.option("--jobs", type=WholeNumber(1, 1024), help="Processes.  [default: one a core]")
 @click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),

@@ -87,6 +87,8 @@ class CompilerTarget(Target[Case]):
 
     def prepare(self, cases: Sequence[Case], options: Options) -> None:
         self._prepared = {}
+        if options.checker_only:  # `check` refuses that, and should not keep the user waiting
+            return
         for case in cases:
             self._require_suitable(case)
         for batch in batches(cases):

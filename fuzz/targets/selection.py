@@ -45,8 +45,9 @@ def named_targets(name: str, machine: "Machine | None" = None) -> list[Target[An
             raise InputError(f"the target {name} is not installed: {remedy}")
         return [NAMED_COMPILERS[name].target()]
     known = [*BUILT_IN, *NAMED_COMPILERS]
-    guess = "".join(f"did you mean {close}? " for close in difflib.get_close_matches(name, known, 1))
-    raise InputError(f"'{name[:80]}' is not a target; {guess}The targets are {', '.join(known)}")
+    guess = "".join(f"Did you mean {close}? " for close in difflib.get_close_matches(name, known, 1))
+    guess = "Give --target once for each. " if "," in name else guess
+    raise InputError(f"'{name[:80]}' is not a target. {guess}The targets are {', '.join(known)}")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -122,7 +122,7 @@ def test_no_worker_outlives_the_run(regfuzz, tmp_path, how):
 @pytest.mark.parametrize(
     ("arguments", "advice"),
     [
-        (["--target", "linear_scan"], "did you mean linear-scan?"),
+        (["--target", "linear_scan"], "Did you mean linear-scan?"),
         (["--time", "soon"], "90s, 10m or 8h"),
         (["--regs", "1"], "2<=x<=32"),
         (["--allocator", "allocator.py"], "FILE.py:NAME"),
