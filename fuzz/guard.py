@@ -11,6 +11,8 @@ from types import FrameType, TracebackType
 from regfuzz.fuzz.finding import Found
 
 GRACE_SECONDS = 3.0
+_COMPREHENSIONS = ("<listcomp>", "<dictcomp>", "<setcomp>")
+"""They have frames of their own only before Python 3.12."""
 
 _deadline: MutableSequence[float] = [0.0]
 
@@ -40,7 +42,11 @@ def crash_of(what: str, error: BaseException) -> Found:
     """An exception as a finding. Its cause is the exception's type and the function that raised it."""
     frames = traceback.extract_tb(error.__traceback__)
     # Which frame overflows the stack is an accident.
-    where = frames[-1:] if not isinstance(error, RecursionError) else []
+    where = (
+        [frame for frame in frames if frame.name not in _COMPREHENSIONS][-1:]
+        if not isinstance(error, RecursionError)
+        else []
+    )
     cause = " ".join([type(error).__name__, *(f"in {Path(frame.filename).name}:{frame.name}" for frame in where)])
     summary = traceback.format_exception_only(error)[0].strip().splitlines()[0]
     lines = _format_frames(frames[1:] or frames)

@@ -117,7 +117,9 @@ class _Tracer:
 def first_departure(case: Case, allocation: Allocation) -> Departure | None:
     """None if every operand and result is right for as long as the code runs. The allocation must be lowerable."""
     tracer = _Tracer(case, allocation)
-    starts = {offset for mark, offset in tracer.marks.items() if mark.startswith(".instruction")}
+    # An instruction with no code shares its address with what follows, which other paths reach too.
+    last_marks = {offset: mark for mark, offset in tracer.marks.items()}
+    starts = {offset for offset, mark in last_marks.items() if mark.startswith(".instruction")}
     with thread_emulator().loaded(tracer.image, case.machine) as emulator:
         for offset in set(tracer.marks.values()):
             emulator.call_before(offset, partial(tracer.arrive, emulator, offset, offset in starts))

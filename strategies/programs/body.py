@@ -262,7 +262,7 @@ class Body:
             if writer.choose(2):  # the function's own signature, so that stack arguments can take the place of its own
                 operands += tuple([writer.take(type) for type in self._recipe.parameter_types[1:]])
             else:
-                operands += writer.arguments()
+                operands += writer.arguments(many=writer.choose(2) > 0)
             return Instruction(op, (), (*operands, writer.fold()), tuple([writer.choose(8) for _ in op.immediates]))
         last = writer.pool[type].pop() if type in (I32, F64, V128) and writer.pool[type] else None
         total = writer.fold()

@@ -107,13 +107,15 @@ class Writer:
         index = -1 - choice % len(values)
         return values.pop(index) if full or (type is PTR and choice & 256) else values[index]
 
-    def arguments(self) -> tuple[Value, ...]:
+    def arguments(self, *, many: bool = False) -> tuple[Value, ...]:
         """For a call: mostly a few, sometimes more of one class than there are registers for."""
         types = self.palette.types
-        if self.choose(6) < 5:
+        if not many and self.choose(6) < 5:
             few = min(self.choose(5), self.max_arguments)
             return tuple([self.take(types[self.choose(len(types))]) for _ in range(few)])
         favourite, count = types[self.choose(len(types))], self.choose(self.max_arguments + 1)
+        if self.choose(2):  # just around the last argument register
+            return tuple([self.take(favourite) for _ in range(min(7 + count % 5, self.max_arguments))])
         return tuple([self.take(favourite if self.choose(3) else types[self.choose(len(types))]) for _ in range(count)])
 
     def write(self, op: Op) -> None:
