@@ -134,12 +134,12 @@ def _section(verdicts: dict[str, str], population: int, missed: list[Fault]) -> 
         "|---|--:|",
         *(f"| {what} | {number} |" for what, number in rows),
         "",
-        f"Made by `python benchmarks/mutation.py`, from a sample of {len(verdicts)} of Cosmic Ray's {population:,} mutants",
-        "of the allocators, their shared parts, the CFG analyses, the ops, the lowering, the pool and the emitter. The text",
-        "forms, the validator and the machine description are left out: fuzzing does not run them, or the oracles rest on",
-        f"them. The only test is a run with the default strategies for {FIRST_SECONDS} CPU seconds. Survivors are",
-        "model-labelled, each with its reason, in `benchmarks/harmless_mutants.toml`. One that is not labelled harmless",
-        f"gets {SECOND_SECONDS} s more, and then counts as missed.",
+        f"Made by `python benchmarks/mutation.py`, from {len(verdicts)} of Cosmic Ray's {population:,} mutants",
+        "of the allocators, their shared parts, the CFG analyses, the ops, the lowering, the pool and the emitter.",
+        "The text forms, the validator and the machine description are left out: fuzzing does not run them, or the",
+        f"oracles rest on them. The only test is a run with the default strategies for {FIRST_SECONDS} CPU seconds.",
+        "Survivors are model-labelled, each with its reason, in `benchmarks/harmless_mutants.toml`. One that is not",
+        f"labelled harmless gets {SECOND_SECONDS} s more, and then counts as missed.",
     ]
     for mutant in missed:
         old, new = mutant.summary.split("\n")

@@ -24,9 +24,9 @@ def main(name: str, *options: str) -> None:
     with atheris.instrument_imports(include=["regfuzz", "elftools"]):
         tests = runpy.run_path(str(TESTS))
         import regfuzz.fuzz.report.page  # noqa: F401 - imported late otherwise
-        from regfuzz.allocator.ir.interpreter import interpret
         from regfuzz.allocator.ir.ops import OPS
-    interpret.__kwdefaults__ = {**(interpret.__kwdefaults__ or {}), "max_steps": MOST_STEPS}
+        from regfuzz.fuzz.programs import family
+    vars(family)["MAX_STEPS"] = MOST_STEPS
     folder = Path(tempfile.mkdtemp(prefix="regfuzz-readers-"))
     (folder / "corpus").mkdir()
     (folder / "corpus" / "sample").write_bytes(tests["sample"](name, folder))

@@ -43,7 +43,7 @@ def _run_within_limits(case: Case) -> None:
     outcomes = []
     steps = calls = 0
     for given in case.inputs:
-        outcomes.append(interpret(case.function, given))
+        outcomes.append(interpret(case.function, given, max_steps=MAX_STEPS))
         steps, calls = steps + outcomes[-1].steps, calls + len(outcomes[-1].calls)
         if steps > 2 * MAX_STEPS or calls > 4 * MAX_CALLS:
             raise TooLong(f"the inputs together run more than {2 * MAX_STEPS} instructions or {4 * MAX_CALLS} calls")

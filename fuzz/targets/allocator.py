@@ -68,7 +68,11 @@ class AllocationTarget(Target[Case]):
     def check(self, case: Case, options: Options) -> None:
         self.support(options).require(case)
         allocation = self.allocate(case, options)
-        check_allocation(case.function, case.machine, allocation)
+        try:
+            check_allocation(case.function, case.machine, allocation)
+        except (AttributeError, TypeError, ValueError):
+            read_allocation(allocation, case.function)  # says what is ill typed; only now, because it is slow
+            raise
         self.accepted = allocation
         if options.checker_only:
             return

@@ -3,7 +3,6 @@
 from regfuzz.allocator.allocation import Allocation
 from regfuzz.allocator.ir.function import Function
 from regfuzz.allocator.machine.description import Machine
-from regfuzz.fuzz.oracles.checker.data import check_data
 from regfuzz.fuzz.oracles.checker.dataflow import Dataflow, Missing
 from regfuzz.fuzz.oracles.checker.rules import check_rules
 from regfuzz.fuzz.oracles.checker.story import tell
@@ -12,13 +11,10 @@ __all__ = ["check_allocation"]
 
 
 def check_allocation(function: Function, machine: Machine, allocation: Allocation) -> None:
-    """Raise `Found` unless every constraint is met and every use finds its value."""
+    """Raise `Found` unless every constraint is met and every use finds its value. The data must be well typed."""
     try:
         check_rules(function, machine, allocation)
         flow = Dataflow(function, machine, allocation)
         flow.solve()
     except Missing as missing:
         raise tell(flow, missing) from None
-    except (AttributeError, TypeError, ValueError):
-        check_data(allocation)  # only now, because it is slow
-        raise

@@ -4,7 +4,6 @@ import re
 
 import pytest
 
-from regfuzz.allocator.ir.interpreter import interpret
 from regfuzz.allocator.ir.parser import parse_function
 from regfuzz.allocator.ir.printer import format_function
 from regfuzz.allocator.source import InputError, significant_lines
@@ -102,14 +101,14 @@ def test_a_file_as_people_save_it(save):
     ],
 )
 def test_an_error_names_file_line_and_cause(old, new, line, cause, monkeypatch):
-    monkeypatch.setitem(interpret.__kwdefaults__, "max_steps", 1000)
+    monkeypatch.setattr("regfuzz.fuzz.programs.family.MAX_STEPS", 1000)
     assert old in TEXT
     with pytest.raises(InputError, match=rf"^case\.txt:{line}: .*{re.escape(cause)}"):
         read(TEXT.replace(old, new, 1))
 
 
 def test_garbage_gives_a_located_error_or_a_case(monkeypatch):
-    monkeypatch.setitem(interpret.__kwdefaults__, "max_steps", 1000)
+    monkeypatch.setattr("regfuzz.fuzz.programs.family.MAX_STEPS", 1000)
     rng = random.Random(0)
     texts = [TEXT, *(PROGRAMS.write(generated(seed, 10)) for seed in range(30))]
     split = [re.findall(r"[\w.]+|[^\w.]", text) for text in texts]

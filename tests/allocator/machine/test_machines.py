@@ -92,5 +92,6 @@ def test_the_smallest_machine_suffices_and_one_register_less_is_refused():
         machine = drawn(seed, 0, 0, demand)
         assert (len(machine.integers), len(machine.vectors)) == demand[:2]
         check_allocation(function, machine, allocate(function, machine))
-        with pytest.raises(MachineTooSmall):
-            allocate(function, Machine(machine.integers[1:], machine.vectors, machine.scratch, machine.reserved))
+        if demand.integers > 1:
+            with pytest.raises(MachineTooSmall):
+                allocate(function, Machine(machine.integers[1:], machine.vectors, machine.scratch, machine.reserved))

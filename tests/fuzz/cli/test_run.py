@@ -124,7 +124,7 @@ def test_no_worker_outlives_the_run(regfuzz, tmp_path, how):
     [
         (["--target", "linear_scan"], "Did you mean linear-scan?"),
         (["--time", "soon"], "90s, 10m or 8h"),
-        (["--regs", "1"], "2<=x<=32"),
+        (["--regs", "1"], "from 2 to 32"),
         (["--allocator", "allocator.py"], "FILE.py:NAME"),
         (["--allocator", "allocator.py:nothing"], "two_bugs"),
         (["--compiler", "cc"], "--format"),

@@ -7,8 +7,16 @@ from regfuzz.fuzz.finding import Found
 
 def test_branches_are_encoded_as_keystone_encodes_them():
     body = ["b {}", "bl {}", "b.lt {}", "cbz w3, {}", "cbnz x4, {}", "tbz x5, #40, {}", "tbnz w6, #3, {}", "adr x7, {}"]
-    listing = [".back:", "nop", *(line.format(label) for label in (".back", ".on") for line in body), ".skip 64", ".on:"]
-    whole, _ = keystone.Ks(keystone.KS_ARCH_ARM64, 0).asm("\n".join(listing).replace(".back", "L1").replace(".on", "L2"))
+    listing = [
+        ".back:",
+        "nop",
+        *(line.format(label) for label in (".back", ".on") for line in body),
+        ".skip 64",
+        ".on:",
+    ]
+    whole, _ = keystone.Ks(keystone.KS_ARCH_ARM64, 0).asm(
+        "\n".join(listing).replace(".back", "L1").replace(".on", "L2")
+    )
     assert assemble(listing) == bytes(whole)
 
 

@@ -8,6 +8,7 @@ from regfuzz.fuzz.api import IN, OUT, Allocation, MacroAssembler, Move, Placemen
 from regfuzz.fuzz.programs.family import PROGRAMS
 from regfuzz.fuzz.running.drawing import draw_batch
 from regfuzz.fuzz.scratch.families import CALL_TREES
+from regfuzz.fuzz.targets.allocator import AllocatorTarget
 from regfuzz.fuzz.targets.selection import Selection
 
 CASE = PROGRAMS.read(significant_lines("function -> i64\nentry(a: i64):\n  return a\n"))
@@ -165,3 +166,8 @@ def test_a_macro_is_judged_by_its_meaning_and_needs(declaration, kind):
 def test_a_wrong_macro_is_refused(name, operands, message):
     with pytest.raises(InputError, match=message):
         api.emitter_target(assembler(name, macro(*operands, meaning=abs)))
+
+
+@pytest.mark.parametrize("result", [None, Allocation([[None]]), Allocation([[Placement(operands=[None])]])])
+def test_an_ill_typed_result_of_a_built_in_allocator_is_a_finding_too(result):
+    assert api.judge(AllocatorTarget("slip", lambda function, machine: result), CASE).kind == "malformed"

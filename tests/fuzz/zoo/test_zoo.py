@@ -1,4 +1,3 @@
-import importlib.util
 import shlex
 from pathlib import Path
 
@@ -10,10 +9,12 @@ from regfuzz.fuzz.zoo.score import Score, Search
 from regfuzz.fuzz.zoo.scoreboard import MUTATION_HEADING, write_scoreboard
 from regfuzz.fuzz.zoo.sources import REPORTS
 
+ROOT = Path(__file__).parents[3]
+
 
 def test_every_fault_applies_to_today_s_source():
     for fault in FAULTS.values():
-        source = Path(importlib.util.find_spec(fault.module).origin).read_text()
+        source = ROOT.joinpath(*fault.module.split(".")[1:]).with_suffix(".py").read_text()
         assert fault.applied_to(source) != source
         compile(fault.applied_to(source), fault.name, "exec")
 

@@ -138,12 +138,6 @@ def test_each_rule(text, right, wrong, kind, cause, words):
         (lambda a: a._replace(blocks=[[Placement()], *a.blocks[1:]]), ("malformed", "edges")),
         (lambda a: a._replace(slots=[Slot(-8, 8)]), ("bad-slot", "range")),
         (lambda a: a._replace(slots=[Slot(1 << 30, 8)]), ("bad-slot", "range")),
-        (lambda a: None, ("malformed", "type")),
-        (lambda a: a._replace(slots=[(0, 8)]), ("malformed", "type")),
-        (lambda a: a._replace(blocks=[[None], *a.blocks[1:]]), ("malformed", "type")),
-        (lambda a: a._replace(blocks=[[Placement([(1, 0, 1)], edges=[[]])], *a.blocks[1:]]), ("malformed", "type")),
-        (lambda a: a._replace(blocks=[*a.blocks[:2], [Placement(operands=["x0"])]]), ("malformed", "type")),
-        (lambda a: a._replace(blocks=[*a.blocks[:2], [Placement(operands=[None])]]), ("malformed", "type")),
     ],
 )
 def test_the_shape_of_an_allocation(damage, identity):
