@@ -21,7 +21,7 @@ from regfuzz.strategies.programs.writer import Pool, Writer
 RECORD_BYTES: Final = 3
 """One instruction: a byte for its op, zero if it is absent, and two from which its operands are chosen."""
 
-_REACHES: Final = (*[1 << 13] * 5, 1 << 18)
+_REACHES: Final = (*[1 << 13] * 3, 1 << 18)
 """In instruction words, of tbz and of cbz."""
 
 _TYPES: Final = tuple(Type)
@@ -63,14 +63,18 @@ class Body:
         self._dominators = immediate_dominators(skeleton.successors)
         self._drafts = [_Draft() for _ in skeleton.successors]
         self._written = 0
+        self._reach_over: dict[int, int] = {}
+        """The blocks that hold only padding, with the reach of the branch that is to jump over each."""
 
     def function(self, draw_seed: Iterator[int]) -> Function:
         writer, recipe, count = self._writer, self._recipe, len(self._drafts)
         writer.seed(next(draw_seed) << 8 | next(draw_seed))
-        # Padding tells most in a block that a branch jumps over.
         skipped = [n + 1 for n, targets in enumerate(self._skeleton.successors) if set(targets) == {n + 1, n + 2}]
         places = [*skipped * 4, *range(count)] if recipe.paddings else []
         padded = {places[writer.choose(len(places))] for _ in range(recipe.paddings)}
+        for number in skipped if recipe.paddings else ():
+            if number in padded and writer.choose(4):
+                self._reach_over[number] = _REACHES[writer.choose(len(_REACHES))]
         gather_at = spread_at = writer.choose(count)
         for _ in range(writer.choose(4)):
             spread_at = self._dominators[spread_at]
@@ -82,12 +86,13 @@ class Body:
             if recipe.group and number == spread_at:
                 type, members = recipe.group
                 group = writer.emit(f"spread.{type}", (writer.peek(type),), (members,))
-            only_padding = number in padded and self._pad(number in skipped)
+            if number in padded:
+                self._pad(self._reach_over.get(number))
             # One block in four has a pressure of its own, so that the arms of a branch differ.
             scale = (2, 2, 2, 2, 2, 2, 1, 4)[writer.choose(8)]
             writer.pressure = [max(1, level * scale // 2) for level in recipe.pressure]
             exits = self._skeleton.successors[number : number + 64].count([])
-            if not only_padding:
+            if number not in self._reach_over:
                 self._fill(recipe.size - reserved - self._written, count - number, exits)
             if recipe.group and number == gather_at:
                 writer.pool[recipe.group[0]].append(writer.emit(f"gather.{recipe.group[0]}", (group,)))
@@ -95,13 +100,11 @@ class Body:
             self._written += len(draft.instructions) + 1
         return Function(tuple(map(self._block, range(count))), tuple(writer.types), writer.result_type, recipe.locals)
 
-    def _pad(self, skipped: bool) -> bool:
-        """Returns whether the block is to hold nothing else, so that a branch over it is within words of its reach."""
+    def _pad(self, reach: int | None) -> None:
+        """With `reach`, the branch over this block ends within a few words of its limit, on either side."""
         writer = self._writer
-        tight = skipped and writer.choose(4) > 0
-        slack = 2 + writer.choose(6) if tight else writer.choose(80) - 30
-        writer.emit("pad", (), (_REACHES[writer.choose(len(_REACHES))] - slack,))
-        return tight
+        slack = 1 + writer.choose(4 << writer.choose(2)) if reach else writer.choose(80) - 30
+        writer.emit("pad", (), ((reach or _REACHES[writer.choose(len(_REACHES))]) - slack,))
 
     def _block(self, number: int) -> Block:
         draft = self._drafts[number]
@@ -142,6 +145,8 @@ class Body:
         # An edge that goes back may bypass the predecessors, so only what the dominator had is sure to be defined.
         available = self._drafts[self._dominators[number]].pool
         share = self._recipe.parameter_share if merges or not writer.choose(8) else 0
+        if number - 1 in self._reach_over:  # moves on the edges would blur the distance
+            share = 0
         pool: Pool = []
         for type, values in enumerate(available):
             kept, most = values.copy(), 0
@@ -211,13 +216,15 @@ class Body:
             index = writer.emit("andi.i32", (writer.peek_varying(I32),), ((1 << (len(targets) - 1).bit_length()) - 1,))
             draft.terminator = Instruction(OPS["switch"], (), (index,))
         else:
-            draft.terminator = self._two_way()
+            draft.terminator = self._two_way(self._reach_over.get(number + 1))
         draft.pool = writer.pool
         draft.has_flags = writer.has_flags and draft.terminator.op.flags is not Flags.DESTROYS
 
-    def _two_way(self) -> Instruction:
+    def _two_way(self, reach: int | None) -> Instruction:
         writer = self._writer
         style, type = writer.choose(4), I32 if writer.pool[I32] and writer.choose(2) else I64
+        if reach:
+            style = 0 if reach == _REACHES[0] else 1 + style % 2
         if style > 1 and "branch" in self._names and writer.palette.compares:
             if not writer.has_flags or not (writer.flags_vary or writer.choose(4) == 0):
                 writer.compare()

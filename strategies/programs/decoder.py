@@ -72,6 +72,8 @@ def _recipe(
     size = _SIZES[draw() % len(_SIZES)]
     rarity, group_choice = draw(), draw()
     size = request.size or (size * 5 if rarity == 1 else size)
+    if request.size is None and rarity % 2:  # or a large machine would seldom be filled
+        size = max(size, 8 * max(registers))
     group: tuple[Type, int] | None = None
     locals = 0
     if "large-frames" in features:

@@ -15,6 +15,8 @@ _COUNTS: Final = (2, 3, 4, 3, 4, 5, 6, 8, 2, 3, 4, 6, 8, 12, 18, 32)
 _SCRATCH: Final = ((16, 17), (), (16,), (16, 17, Q0 + 31), (), (22,), (17, Q0 + 31), (9, Q0 + 15))
 _RESERVED: Final = (1 << 18, 0, 1 << 18 | 1 << 29, 1 << 18 | 1 << 28)
 _CONVENTIONS: Final = (*[AAPCS64] * 5, *CONVENTIONS.values())
+_MANY: Final = 16
+"""With this many registers conventions differ most, so AAPCS64 gets less of a lead."""
 
 
 def register_count(draw: Draw) -> int:
@@ -38,7 +40,8 @@ def _choose(usable: list[Location], count: int, convention: Convention, draw: Dr
 def decode_machine(draw: Draw, integers: int, vectors: int, demand: Demand = Demand()) -> Machine:  # noqa: B008
     """A machine with that many allocatable registers, or all there are, and never less than the demand."""
     choice = draw()
-    convention = _CONVENTIONS[draw() % len(_CONVENTIONS)]
+    conventions = _CONVENTIONS if integers < _MANY else _CONVENTIONS[-4:]
+    convention = conventions[draw() % len(conventions)]
     scratch = tuple(r for r in _SCRATCH[choice % len(_SCRATCH)] if not demand.named >> r & 1)
     reserved = _RESERVED[choice // len(_SCRATCH) % len(_RESERVED)]
     taken = mask_of(scratch) | reserved

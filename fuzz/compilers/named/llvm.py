@@ -48,10 +48,11 @@ def _least_stress(function: Function) -> int:
     """Stress cuts each class down to its first registers, and LLVM gives up if arguments leave too few of those.
 
     Vector arguments take the first of their class, and integer ones the first that may hold a tail call's pointer.
+    A table needs a run of registers, with room to move its neighbours.
     """
     calls = [instruction for instruction in function.instructions() if instruction.op.variadic]
     integers_matter = any(call.op.family == "tail_call_indirect" for call in calls)  # it may be live at any call
-    taken = [0]
+    taken = [0, *(len(i.operands) + 3 for i in function.instructions() if i.op.family in _TABLES)]
     for call in calls:
         vectors = sum(REGISTER_CLASS[function.types[value]] for value in call.operands)
         taken += [vectors, (len(call.operands) - vectors) * integers_matter]

@@ -98,7 +98,20 @@ def test_stress_leaves_the_basic_allocator_room_for_tables(target_named, read_ca
     stressed = ("stress-8", "verify")
     assert "ran out of registers" in findings(target, [replace(case, settings=stressed)])[0].message
     assert findings(target, [replace(case, settings=target.compiler.fitted(stressed, case.function))]) == {}
-    assert target_named("llvm:greedy").compiler.fitted(stressed, case.function) == stressed
+
+
+def test_stress_leaves_the_greedy_allocator_room_for_tables(target_named, read_case, findings):
+    target = target_named("llvm:greedy")
+    case = read_case("""function -> i64
+        entry(a: v128, b: v128, c: v128, d: v128, e: v128, f: v128):
+          p = tbl2 c, e, e
+          q = tbl2 e, p, e
+          r = tbl4 f, e, d, q, e
+          s = add.v128 e, r
+          t = lane s, 0
+          return t""")
+    assert "ran out of registers" in findings(target, [replace(case, settings=("stress-6",))])[0].message
+    assert findings(target, [replace(case, settings=target.compiler.fitted(("stress-6",), case.function))]) == {}
 
 
 def test_an_op_that_a_target_lacks_is_an_error(target_named, read_case):
