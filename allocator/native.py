@@ -25,6 +25,7 @@ _HOT_MODULES = {
     "allocator/ssa_spill": "assignment belady next_use passes pruning renaming spilled spiller verifier",
     "strategies/programs": "body constants decoder inputs machines palette skeleton writer",
     "fuzz/emulation": "assembler calls encoding screen",
+    "fuzz/guidance": "events",
     "fuzz/oracles/checker": "dataflow rules",
 }
 SOURCES = [f"{folder}/{name}.py" for folder, names in _HOT_MODULES.items() for name in names.split()]

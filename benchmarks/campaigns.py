@@ -1,6 +1,6 @@
 """Trials of `regfuzz run` as a whole. Each prints its figures, and exits with 1 if it misses its mark.
 
-python benchmarks/campaigns.py kills | shards | scaling | memory
+python benchmarks/campaigns.py kills | shards | scaling | memory | nested
 """
 
 import json
@@ -29,6 +29,21 @@ ERRORS = [type(f"Bug{number}", (Exception,), {}) for number in range(BUGS)]
 def allocate(function, machine):
     if len(function.types) % 5 == 0:
         raise ERRORS[hash(machine) % BUGS]
+    return correct(function, machine)
+"""
+
+NESTED_BUG = """
+from regfuzz.allocator.linear_scan import allocate as correct
+
+def allocate(function, machine):
+    families = {instruction.op.family for instruction in function.instructions()}
+    if len(machine.integers) == 5:
+        if not machine.scratch:
+            if "switch" in families:
+                if "tail_call" in families:
+                    if machine.convention.saved_vector_bytes == 16:
+                        if len(function.parameters) == 3:
+                            raise RuntimeError("the nested bug")
     return correct(function, machine)
 """
 
@@ -116,6 +131,34 @@ def shards() -> None:
     print(f"findings: {len(causes)} of {len(set(causes))} bugs; merged: {len(merged['findings'])}")
     once = sorted(finding["cause"] for finding in merged["findings"]) == sorted(set(causes))
     _conclude(bool(causes) and once and merged["cases"] == sum(run["cases"] for run in runs))
+
+
+@main.command()
+@click.option("--seeds", default=3, show_default=True)
+@click.option("--seconds", default=60, show_default=True)
+def nested(seeds: int, seconds: int) -> None:
+    """Guided against unguided, on an allocator whose bug lies behind six conditions."""
+    found = []
+    with tempfile.TemporaryDirectory() as name:
+        (Path(name) / "faulty.py").write_text(NESTED_BUG)
+        for options in (), ("--unguided",):
+            arguments = (
+                "run",
+                "--allocator",
+                "faulty.py:allocate",
+                "--oracle=checker",
+                "-x",
+                "--time",
+                seconds,
+                *options,
+            )
+            runs = [
+                _json(Path(name), *arguments, "--jobs=1", "--seed", n, "--out", f"out{n}{options}")
+                for n in range(seeds)
+            ]
+            found.append([finding["seconds"] for run in runs for finding in run["findings"]])
+            print(f"{'un' * len(options)}guided: found with {len(found[-1])} of {seeds} seeds, after {found[-1]} s")
+    _conclude(len(found[0]) > len(found[1]))
 
 
 def _timed_run(jobs: int, seed: int, seconds: int) -> tuple[int, float]:

@@ -1,26 +1,29 @@
 """Keeps the cases of one target that reached something new, and chooses which of them to mutate."""
 
+import math
 from collections.abc import Iterable
-from random import Random
 
 from regfuzz.fuzz.campaign.corpus import Corpus, Entry, rarity_of
+from regfuzz.fuzz.guidance.signals import count_branches
 from regfuzz.fuzz.running.messages import Batch, Discovery, Stored
 
 MUTANT_SHARE = 0.5
-WARM_UP = 500
-"""Until this many cases have been tried, nearly every case is new, and none is worth mutating."""
-_FIXED_WORK = 60
-"""What a case costs besides its instructions."""
+WARM_UP = 4000
+"""Fresh cases find most bugs within this many, and sooner than mutants do."""
+RARE = 100
+"""A branch is rare if it took this many cases to reach."""
+MUTANTS = 2000
+"""Of each case that took a rare branch."""
 
 
 class Guide:
-    def __init__(self, corpus: Corpus | None = None, *, mutate: bool = True) -> None:
-        self._corpus, self._mutate = corpus, mutate
+    def __init__(self, corpus: Corpus | None = None) -> None:
+        self._corpus = corpus
         self._unread = corpus.names() if corpus else []
         self._unwritten: list[tuple[Entry, int]] = []
         self._redundant: list[str] = []
-        self._tapes: list[bytes] = []
-        self._weights: list[float] = []
+        self._parents: list[bytes] = []
+        """A tape for each mutant that is due; the latest find is last, and goes first."""
         self._tried = self._batches = 0
         self._seen = 0
         """The signals of the cases that can be mutated."""
@@ -34,11 +37,10 @@ class Guide:
         batch = batch._replace(seen=self._seen)
         if self._batches % 2 == 0 and (stored := self._read(batch.length)):
             return batch._replace(stored=stored, length=len(stored))
-        if not self._mutate or self._tried < WARM_UP or not self._tapes:
+        if self._tried < WARM_UP:
             return batch
-        chance = Random(~batch.seed)
-        count = int(batch.length * MUTANT_SHARE + chance.random())
-        return batch._replace(parents=tuple(chance.choices(self._tapes, self._weights, k=count)))
+        count = min(len(self._parents), math.ceil(batch.length * MUTANT_SHARE))
+        return batch._replace(parents=tuple(self._parents.pop() for _ in range(count)))
 
     def _read(self, most: int) -> tuple[Stored, ...]:
         stored: list[Stored] = []
@@ -63,17 +65,16 @@ class Guide:
                 self.corpus_size += 1
 
     def _consider(self, discovery: Discovery) -> None:
-        signals, text, tape, work, stored_as = discovery
+        signals, text, tape, stored_as = discovery
         if not signals & ~(self.reached if tape is None else self._seen):
             self._redundant += [stored_as] if stored_as else []
             return
         self.reached |= signals
         if tape is None:
             return
-        self._seen |= signals
-        # What took n cases to reach has a chance of about 1/n, so late finds deserve the most time.
         rarity = rarity_of(stored_as) if stored_as else self._tried
-        self._tapes.append(tape)
-        self._weights.append((rarity + 1) / (work + _FIXED_WORK))
+        if rarity >= RARE and count_branches(signals & ~self._seen):
+            self._parents += [tape] * MUTANTS
+        self._seen |= signals
         if self._corpus and not stored_as:
             self._unwritten.append((Entry(case=text, tape=tape), rarity))

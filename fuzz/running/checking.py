@@ -83,9 +83,7 @@ class BatchChecker:
                 continue  # the target took this stored case once, and no longer does
             signals, discovery = self._watch.signals(case, finding is None, seen), None
             if finding is None and not batch.isolate and (stored_as or signals & ~seen):
-                discovery = Discovery(
-                    signals, "" if stored_as else family.write(case), tape, family.work(case), stored_as
-                )
+                discovery = Discovery(signals, "" if stored_as else family.write(case), tape, stored_as)
                 seen |= signals if tape else 0
             yield Outcome(index, case, tape, finding, discovery)
             # The case that ended a worker gets its verdict, however late it is.

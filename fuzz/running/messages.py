@@ -83,7 +83,6 @@ class Discovery(NamedTuple):
     text: str
     tape: bytes | None
     """None if the generator no longer makes this case of its stored tape."""
-    work: int
     stored_as: str | None
 
 

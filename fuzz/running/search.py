@@ -12,7 +12,7 @@ from regfuzz.fuzz.running.summary import Summary
 
 def _guide(job: Job, target: TargetInfo) -> Guide:
     if not job.guided:
-        return Guide(mutate=False)
+        return Guide()
     options = job.options
     shape = [f"{name} {value}" for name, value in (("regs", options.registers), ("size", options.size)) if value]
     shape += ["checker"] * options.checker_only + ["machine"] * bool(job.selection.machine)

@@ -35,7 +35,7 @@ class Failure(NamedTuple):
 class Hunt:
     def __init__(self, targets: list[Target[Any]], seed: int, watches: list[Watch] | None = None) -> None:
         """With `watches` it is guided, like a timed run in an empty folder."""
-        self._guides = [Guide(mutate=watches is not None) for _ in targets]
+        self._guides = [Guide() for _ in targets]
         watches = watches or watches_for(targets, _OPTIONS, Selection(), guided=False)
         self._checkers = [BatchChecker(t, _OPTIONS, w, [0.0, 0.0]) for t, w in zip(targets, watches, strict=True)]
         infos = [TargetInfo(target.name, target.family.name, target.batch_size) for target in targets]

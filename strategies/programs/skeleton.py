@@ -32,7 +32,8 @@ def decode_skeleton(draw: Draw, count: int, features: frozenset[str]) -> Skeleto
         targets = [block + 1]
         if kind in (1, 2, 3, 4, 5):
             # Padding tells most under a branch that skips just one block.
-            targets = [block + 1, ahead(1 if "padding" in features and kind > 1 else reach + 1)][:: 1 if reach & 16 else -1]
+            skipped = 1 if "padding" in features and kind > 1 else reach + 1
+            targets = [block + 1, ahead(skipped)][:: 1 if reach & 16 else -1]
         elif kind in (6, 7, 8, 9) and "loops" in features and block:
             nearby = range(block, max(0, block - 6), -1)
             options = [b for b in nearby if above >> b & 1 or ("irreducible" in features and reach & 128)]

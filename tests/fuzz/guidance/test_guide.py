@@ -5,7 +5,8 @@ import pytest
 
 from regfuzz.allocator.source import InputError
 from regfuzz.fuzz.campaign.corpus import Corpus
-from regfuzz.fuzz.guidance.guide import WARM_UP, Guide
+from regfuzz.fuzz.guidance.guide import MUTANTS, RARE, WARM_UP, Guide
+from regfuzz.fuzz.guidance.signals import PAIR_BITS
 from regfuzz.fuzz.guidance.watch import watches_for
 from regfuzz.fuzz.running.checking import BatchChecker
 from regfuzz.fuzz.running.messages import Batch, Discovery
@@ -16,19 +17,20 @@ BATCH = Batch(0, 1, 100, math.inf)
 
 
 def discovery(signals, tape):
-    return Discovery(signals, tape.decode(), tape, 10, None)
+    return Discovery(signals, tape.decode(), tape, None)
 
 
-def test_only_what_is_new_is_kept_and_late_finds_are_mutated_most(tmp_path):
+def test_only_what_is_new_is_kept_and_only_a_rare_branch_is_mutated(tmp_path):
     corpus = Corpus(tmp_path, "target")
     guide = Guide(corpus)
-    guide.learn(10, [discovery(0b011, b"common"), discovery(0b001, b"nothing new")])
+    guide.learn(10, [discovery(0b011 | 1 << PAIR_BITS, b"common"), discovery(0b001, b"nothing new")])
+    guide.learn(RARE, [discovery(0b101, b"rare event"), discovery(2 << PAIR_BITS, b"rare branch")])
     assert guide.plan(BATCH).parents == ()
-    guide.learn(10 * WARM_UP, [discovery(0b101, b"rare")])
-    parents = guide.plan(BATCH).parents
-    assert 0 < len(parents) < BATCH.length
-    assert parents.count(b"rare") > 0.9 * len(parents)
-    assert [corpus.read(name).case for name in corpus.names()] == ["common", "rare"]
+    guide.learn(WARM_UP, [])
+    batches = [guide.plan(BATCH).parents for _ in range(MUTANTS)]
+    assert 0 < len(batches[0]) < BATCH.length
+    assert [parent for parents in batches for parent in parents] == [b"rare branch"] * MUTANTS
+    assert {corpus.read(name).case for name in corpus.names()} == {"common", "rare event", "rare branch"}
 
 
 def test_a_damaged_entry_is_dropped_and_a_newer_one_is_refused(tmp_path):
