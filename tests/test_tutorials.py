@@ -59,5 +59,15 @@ def test_the_pages_work_as_written(tmp_path, pages):
         assert "tagged_product" in with_own_macros(runpy.run_path(project / "meanings.py")["MACROS"])
 
 
+def test_every_link_between_pages_leads_somewhere():
+    for page in [ROOT / "README.md", *(ROOT / "docs").rglob("*.md"), *(ROOT / "reports").glob("*.md")]:
+        for name, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / name if name else page
+            assert target.exists(), f"{page}: {name}"
+            if heading:
+                titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+                assert heading in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles], page
+
+
 def test_every_page_is_followed():
     assert {path.stem for path in TUTORIALS.glob("*.md")} == {"README"}.union(*JOURNEYS)
