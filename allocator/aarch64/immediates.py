@@ -22,11 +22,6 @@ def fits_offset(offset: int, size: int) -> bool:
     return (offset % size == 0 and 0 <= offset < 4096 * size) or -256 <= offset < 256
 
 
-def fits_pair_offset(offset: int, size: int) -> bool:
-    """Whether ldp and stp of two `size`-byte registers can hold this offset: 7 bits signed, scaled."""
-    return offset % size == 0 and -64 * size <= offset < 64 * size
-
-
 @lru_cache(maxsize=4096)
 def _immediate_moves(value: int, prefix: str) -> str:
     """Lines with @ in place of the register."""

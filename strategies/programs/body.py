@@ -18,9 +18,6 @@ from regfuzz.allocator.ir.types import F64, I32, I64, V128, Type
 from regfuzz.strategies.programs.skeleton import Skeleton
 from regfuzz.strategies.programs.writer import Pool, Writer
 
-RECORD_BYTES: Final = 3
-"""One instruction: a byte for its op, zero if it is absent, and two from which its operands are chosen."""
-
 _REACHES: Final = (*[1 << 13] * 3, 1 << 18)
 """In instruction words, of tbz and of cbz."""
 
@@ -119,6 +116,7 @@ class Body:
         share = (budget - exits_left * (writer.fold_cost() + 1)) // blocks_left - 2
         absent = 0
         while len(instructions) + absent < (share if blocks_left > 1 else budget - writer.fold_cost() - 1):
+            # A record is a byte for the op, zero if it is absent, and two from which its operands are chosen.
             kind, choice = next(records), next(records) << 8 | next(records)
             if kind:
                 writer.seed(choice)

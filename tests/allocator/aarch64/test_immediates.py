@@ -9,7 +9,6 @@ from regfuzz.allocator.aarch64.immediates import (
     fits_add,
     fits_logical,
     fits_offset,
-    fits_pair_offset,
     move_immediate,
 )
 from regfuzz.allocator.ir.types import I64
@@ -52,7 +51,6 @@ def test_offsets(register, size):
     for limit in -64 * size, -256, 0, 256, 64 * size, 4096 * size:
         for offset in range(limit - size, limit + size + 1):
             assert fits_offset(offset, size) == accepted(f"ldr {register}0, [sp, #{offset}]"), offset
-            assert fits_pair_offset(offset, size) == accepted(f"ldp {register}0, {register}1, [sp, #{offset}]"), offset
 
 
 @pytest.mark.parametrize(("register", "bits"), [("w0", 32), ("x0", 64)])

@@ -45,7 +45,7 @@ def test_a_damaged_entry_is_dropped_and_a_newer_one_is_refused(tmp_path):
         corpus.read(newer.name)
 
 
-def session(folder, size, batches):
+def replayed_by_a_run(folder, size, batches):
     """The stored cases that a run checked, by whether they can be mutated. `size` stands for the generator."""
     (target,), options = named_targets("linear-scan"), Options(size=size, checker_only=True)
     # The selection names no code, so no probes are left in this process.
@@ -65,11 +65,11 @@ def test_the_corpus_survives_a_change_of_the_generator(tmp_path):
     def stored():
         return {json.loads(path.read_text())["case"] for path in tmp_path.glob("corpus/*/*.json")}
 
-    assert session(tmp_path, 60, 1) == {}
+    assert replayed_by_a_run(tmp_path, 60, 1) == {}
     first = stored()
     assert len(first) > 5
-    assert session(tmp_path, 60, 2) == dict.fromkeys(first, True)
+    assert replayed_by_a_run(tmp_path, 60, 2) == dict.fromkeys(first, True)
     assert stored() == first
-    assert session(tmp_path, 5, 4) == dict.fromkeys(first, False)
+    assert replayed_by_a_run(tmp_path, 5, 4) == dict.fromkeys(first, False)
     assert stored() & first
     assert stored() - first
