@@ -58,7 +58,8 @@ def _project(bugs: int) -> Iterator[Path]:
 
 def _json(folder: Path, *arguments: object) -> Any:
     done = subprocess.run([REGFUZZ, *map(str, arguments), "--json"], cwd=folder, capture_output=True, text=True)
-    if done.returncode > 1:
+    # A folder whose run was killed before its first case opens, though its report is no pass.
+    if done.returncode > 1 and "No case was checked;" not in done.stderr:
         raise click.ClickException(f"regfuzz {' '.join(map(str, arguments))}: {done.stderr}")
     return json.loads(done.stdout)
 
