@@ -114,7 +114,9 @@ def kills(kills: int) -> None:
             if any((folder / out).glob("*.rf")):  # a file that is not whole makes this an error
                 failing = {finding["reproducer"] for finding in _json(folder, "replay", *target, out)["findings"]}
             total += len(announced)
-            lost += len(set(announced) - (listed & failing))
+            for name in set(announced) - (listed & failing):
+                lost += 1
+                print(f"kill {number}: {name} {'passes' if name in listed else 'is not in the report'}", flush=True)
             survivors += alive
     print(f"{kills} kills: {total} findings announced, {lost} lost; {survivors} processes outlived their run")
     _conclude(total > 0 and lost == survivors == 0)

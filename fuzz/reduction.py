@@ -10,7 +10,7 @@ from operator import call
 from pathlib import Path
 from typing import Generic
 
-from regfuzz.allocator.source import InputError
+from regfuzz.allocator.source import InputError, significant_lines
 from regfuzz.fuzz.campaign.storage import replace_file
 from regfuzz.fuzz.family import Case
 from regfuzz.fuzz.finding import Finding, Found
@@ -46,6 +46,14 @@ class Reduction(Generic[Case]):
             return None
         return finding if finding is not None and finding.identity == self.finding.identity else None
 
+    def _as_saved(self, case: Case) -> Case | None:
+        """The text leaves out what means nothing, such as the types of deleted values, but a bug may depend on that."""
+        family = self.target.family
+        try:
+            return family.read(significant_lines(family.write(case)))
+        except InputError:  # past the limits of a file
+            return None
+
     def repeats(self) -> bool:
         return any(self._same_finding(self.case, self._options) for _ in range(1 if self.finding.kind == "hang" else 3))
 
@@ -54,11 +62,15 @@ class Reduction(Generic[Case]):
         if time.monotonic() > self._deadline:
             raise _OutOfTime
         finding = self._same_finding(case, self._trial_options)
-        if finding is not None and self.target.family.length(case) <= self.target.family.length(self.case):
-            self.case, self.finding = case, finding
+        if finding is None or (saved := self._as_saved(case)) is None:
+            return False
+        if saved != case and (finding := self._same_finding(saved, self._trial_options)) is None:
+            return False
+        if self.target.family.length(saved) <= self.target.family.length(self.case):
+            self.case, self.finding = saved, finding
             if time.monotonic() > self._saved_at + _SAVE_INTERVAL:
                 self.save("Not fully reduced.")
-        return finding is not None
+        return True
 
     def save(self, *notes: str) -> None:
         replace_file(self.path, format_reproducer(self.target, self.case, self.finding, self.path, notes))

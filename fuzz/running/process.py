@@ -55,7 +55,8 @@ def _main(pipe: Connection, status: Any, setup: Setup) -> None:
         plant(fault)
     from regfuzz.fuzz.running.worker import serve  # only now, when the faults are in place
 
-    serve(pipe, status, setup)
+    with suppress(ConnectionError):  # the coordinator was killed
+        serve(pipe, status, setup)
 
 
 class WorkerProcess(Worker):

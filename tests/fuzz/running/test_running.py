@@ -1,4 +1,5 @@
 import math
+import multiprocessing
 import random
 from itertools import pairwise
 
@@ -62,3 +63,11 @@ def test_workers_are_renewed_and_no_case_is_lost(tmp_path, monkeypatch):
     selection, options = Selection(names=("linear-scan",)), Options(size=5, checker_only=True)
     summary = Coordinator(Job(selection=selection, options=options, out=tmp_path, seed=1, cases=200)).run()
     assert (summary.cases, len(hired)) == (200, 2)
+
+
+def test_a_worker_whose_pipe_closes_ends_without_a_traceback(capfd):
+    worker = process.WorkerProcess(process.Setup(Selection(names=("pool",)), Options(), (), ".", guided=False))
+    worker.pipe.close()
+    for child in multiprocessing.active_children():
+        child.join()
+    assert capfd.readouterr().err == ""
