@@ -116,6 +116,8 @@ def _check_shape(function: Function) -> dict[Value, Position]:
 
 def validate(function: Function) -> None:
     """Raises `InvalidFunction` at the first thing that is wrong."""
+    if function.result_type is not None and function.result_type not in DATA_TYPES:
+        raise InvalidFunction(function, (0, -1), f"the result has one of the types {_listed(DATA_TYPES)}")
     definitions = _check_shape(function)
     successors = function.successors()
     for block in sorted(set(range(len(successors))).difference(reverse_postorder(successors))):
