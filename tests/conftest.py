@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -26,3 +27,25 @@ class Command:
 @pytest.fixture
 def regfuzz(tmp_path):
     return Command(tmp_path)
+
+
+def is_installed(name):
+    """A program on PATH, or a library that pkg-config knows."""
+    if shutil.which(name):
+        return True
+    return bool(shutil.which("pkg-config")) and subprocess.run(["pkg-config", "--exists", name]).returncode == 0
+
+
+@pytest.fixture
+def need():
+    def need(*names):
+        if missing := [name for name in names if not is_installed(name)]:
+            pytest.skip(f"not installed: {', '.join(missing)}")
+
+    return need
+
+
+@pytest.fixture(autouse=True)
+def _needs(request, need):
+    for marker in request.node.iter_markers("needs"):
+        need(*marker.args)

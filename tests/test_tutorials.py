@@ -17,6 +17,7 @@ from regfuzz.fuzz.own.macros import with_own_macros
 ROOT = Path(__file__).parent.parent
 TUTORIALS = ROOT / "docs" / "tutorials"
 JOURNEYS = [("python-allocator", "pytest"), ("allocator-command",), ("emitter-command",), ("jit",), ("macros",)]
+NEEDS = {"allocator-command": ("cc", "libcjson"), "emitter-command": ("c++", "libcjson", "vixl")}
 
 
 def shell(command, folder, status):
@@ -51,7 +52,8 @@ def follow(page, folder):
 
 
 @pytest.mark.parametrize("pages", JOURNEYS, ids=lambda pages: pages[0])
-def test_the_pages_work_as_written(tmp_path, pages):
+def test_the_pages_work_as_written(tmp_path, pages, need):
+    need(*NEEDS.get(pages[0], ()))
     (project := tmp_path / "project").mkdir()
     for page in pages:
         follow(page, project)

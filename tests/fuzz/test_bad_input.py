@@ -174,7 +174,9 @@ def with_bytes_changed(draw, content):
 
 
 @pytest.mark.parametrize("name", CHECKS)
-def test_a_damaged_file_is_read_or_refused_clearly(name, tmp_path):
+def test_a_damaged_file_is_read_or_refused_clearly(name, tmp_path, need):
+    if name == "object":
+        need("aarch64-linux-gnu-as")
     content = sample(name, tmp_path)
     assert CHECKS[name](content, tmp_path)
     cut = st.sampled_from(range(len(content))).map(lambda length: content[:length])
@@ -197,6 +199,7 @@ def test_no_odd_value_in_a_record_ends_in_a_traceback(tmp_path):
             check_record((text[: match.start()] + value + text[match.end() :]).encode(), tmp_path)
 
 
+@pytest.mark.needs("aarch64-linux-gnu-as")
 def test_no_field_of_an_object_s_tables_leads_outside_it(tmp_path):
     content = sample("object", tmp_path)
     for at in range(16, len(content), 4):

@@ -15,13 +15,14 @@ COMMANDS = {"llc-14": ("llc-14 -opaque-pointers -O2 -fp-contract=fast -filetype=
 
 
 @pytest.fixture
-def target_named():
-    """Zig and Cranelift are skipped if absent. LLVM and GCC are required."""
+def target_named(need):
+    """The test is skipped if the compiler is absent."""
 
     def build(name):
         if name in COMMANDS:
+            need(name)
             return command_target(*COMMANDS[name])
-        if name in ("zig", "cranelift") and NAMED_COMPILERS[name].missing():
+        if NAMED_COMPILERS[name].missing():
             pytest.skip(f"{name} is not installed")
         return NAMED_COMPILERS[name].target()
 
@@ -60,8 +61,9 @@ def findings():
 
 
 @pytest.fixture
-def damaged_llc(tmp_path):
+def damaged_llc(tmp_path, need):
     """A target whose assembly goes through a sed script. It lives in a folder with an awkward name."""
+    need("llc-14", "aarch64-linux-gnu-as")
 
     def build(script):
         folder = tmp_path / "my $HOME; build"

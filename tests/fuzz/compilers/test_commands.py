@@ -39,6 +39,7 @@ def shell(script):
         ("true {input} {output}", "wrote no output"),
     ],
 )
+@pytest.mark.needs("llc-14")
 def test_a_command_that_cannot_work_is_refused_at_the_start(command, complaint):
     with pytest.raises(InputError, match=complaint):
         command_target(command, "llvm")
@@ -50,12 +51,14 @@ def test_no_shell_sees_the_command(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.needs("llc-14")
 def test_a_batch_takes_one_invocation(tmp_path, read_case, findings):
     target = command_target(shell(f"echo >> {tmp_path}/count; {LLC}"), "llvm")
     assert findings(target, [read_case(INNOCENT.format(n)) for n in range(30)]) == {}
     assert len((tmp_path / "count").read_text()) == 2  # the first is the trivial program
 
 
+@pytest.mark.needs("llc-14")
 def test_a_crash_is_blamed_on_its_case(read_case, findings):
     crash = 'echo "$1:$$: Assertion \\`Reg != 0x$$\' failed." >&2; kill -ABRT $$'
     target = command_target(shell(f'if grep -q ctpop "$1"; then {crash}; fi; {LLC}'), "llvm")
@@ -67,6 +70,7 @@ def test_a_crash_is_blamed_on_its_case(read_case, findings):
     assert found[2].details[1].startswith("case.ll:")
 
 
+@pytest.mark.needs("llc-14")
 def test_a_crash_that_needs_several_functions_is_not_lost(read_case, findings):
     target = command_target(shell(f'if grep -q subject3 "$1"; then exit 1; fi; {LLC}'), "llvm")
     (finding,) = findings(target, [read_case(INNOCENT.format(n)) for n in range(4)]).values()
@@ -92,6 +96,7 @@ def has_ended(pid):
         return True
 
 
+@pytest.mark.needs("llc-14")
 def test_a_hang_is_a_finding_and_leaves_no_process(tmp_path, read_case, findings):
     target = command_target(hanging(tmp_path), "llvm")
     found = findings(target, [read_case(GUILTY)], Options(timeout=1))
@@ -165,6 +170,7 @@ def test_an_undamaged_wrapper_passes_and_mostly_spills(damaged_llc, generated, f
     assert target.tally["spilled"] > 10
 
 
+@pytest.mark.needs("llc-14")
 def test_one_slow_batch_is_no_hang(tmp_path, read_case, findings):
     target = command_target(
         shell(f'if grep -q subject1 "$1" && mkdir {tmp_path}/once; then sleep 600; fi; {LLC}'), "llvm"

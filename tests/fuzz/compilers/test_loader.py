@@ -29,7 +29,9 @@ datum: .quad 1, 2, 3, 4
 
 
 @pytest.fixture
-def assembled(tmp_path):
+def assembled(tmp_path, need):
+    need("aarch64-linux-gnu-as")
+
     def assemble(text, *flags):
         subprocess.run(
             ["aarch64-linux-gnu-as", *flags, "-o", tmp_path / "a.o"], input=text + "\n", text=True, check=True
@@ -58,6 +60,7 @@ def test_it_links_like_gnu_ld(assembled, tmp_path):
         "-g -ffunction-sections",
     ],
 )
+@pytest.mark.needs("aarch64-linux-gnu-gcc")
 def test_code_models(flags, generated, findings):
     target = command_target(f"aarch64-linux-gnu-gcc -O1 {flags} -c {{input}} -o {{output}}", "c")
     assert findings(target, generated(target, 12, size=30)) == {}

@@ -99,6 +99,7 @@ def test_generated_programs(name, target_named, generated, findings):
     assert findings(target, _trusted(target, generated(target, 40, size=70))) == {}
 
 
+@pytest.mark.needs("aarch64-linux-gnu-gcc")
 def test_c_has_no_undefined_behaviour(generated, findings):
     checks = "-fsanitize=undefined,float-cast-overflow -fsanitize-undefined-trap-on-error -Werror -Wuninitialized"
     target = command_target(f"aarch64-linux-gnu-gcc {checks} -c {{input}} -o {{output}}", "c")

@@ -52,6 +52,7 @@ def follow_instructions(folder):
         (r"/^\tret/s/^/\tfmov d12, xzr\n/", "callee-saved-clobbered", "callee-saved d12 is not restored"),
     ],
 )
+@pytest.mark.needs("aarch64-linux-gnu-gcc", "qemu-aarch64")
 def test_the_driver_shows_the_wrong_value(script, kind, printed, damaged_llc, read_case, findings, tmp_path):
     target, case = damaged_llc(script), read_case(ACROSS_A_CALL)
     finding = findings(target, [case])[0]
@@ -63,6 +64,7 @@ def test_the_driver_shows_the_wrong_value(script, kind, printed, damaged_llc, re
 
 
 @pytest.mark.parametrize("name", ["llvm:basic", "gcc", "zig"])
+@pytest.mark.needs("aarch64-linux-gnu-gcc", "qemu-aarch64")
 def test_the_driver_accepts_right_code(name, target_named, generated, tmp_path):
     target = target_named(name)
     cases = sorted(generated(target, 12, size=60), key=lambda case: -len(case.outcomes[0].calls))[:2]
@@ -87,6 +89,7 @@ def test_explanations_name_the_version_and_the_command(target_named, read_case):
     assert command.endswith("-regalloc=pbqp -stress-regalloc=6 -filetype=obj case.ll -o case.o")
 
 
+@pytest.mark.needs("qemu-aarch64")
 def test_qemu_agrees_with_unicorn_on_right_code(target_named, generated):
     target = target_named("llvm:fast")
     cases = [replace(case, machine=replace(case.machine, reserved=0)) for case in generated(target, 8, size=80)]
@@ -95,6 +98,7 @@ def test_qemu_agrees_with_unicorn_on_right_code(target_named, generated):
         check_code(compiled.image, case, qemu)
 
 
+@pytest.mark.needs("qemu-aarch64")
 def test_a_fault_of_unicorn_is_not_blamed_on_the_compiler(target_named, read_case, findings, monkeypatch):
     emulator = thread_emulator()
     right = emulator.run
@@ -103,6 +107,7 @@ def test_a_fault_of_unicorn_is_not_blamed_on_the_compiler(target_named, read_cas
     assert finding.identity == ("emulators-disagree", "wrong-memory")
 
 
+@pytest.mark.needs("qemu-aarch64")
 def test_what_qemu_cannot_see_is_no_disagreement(damaged_llc, read_case, findings):
     finding = findings(damaged_llc(r"/^\tret/s/^/\tstur xzr, [sp, #-8]\n/"), [read_case(ACROSS_A_CALL)])[0]
     assert finding.kind == "below-sp"

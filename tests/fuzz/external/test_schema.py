@@ -73,6 +73,7 @@ def test_the_documented_exchanges_are_real(command, transcript, number):
         validate(message)
 
 
+@pytest.mark.needs("cc", "libcjson")
 def test_the_examples_keep_to_the_schema(tmp_path, transcript):
     subprocess.run(["cc", ROOT / "examples/allocators/in_memory.c", "-lcjson", "-o", tmp_path / "built"], check=True)
     jit = shlex.join([sys.executable, str(ROOT / "examples/jit/baseline.py")])
