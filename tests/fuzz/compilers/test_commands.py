@@ -105,6 +105,7 @@ def test_a_hang_is_a_finding_and_leaves_no_process(tmp_path, read_case, findings
     assert findings(target, [read_case(INNOCENT.format(1))]) == {}
 
 
+@pytest.mark.needs("llc-14")
 def test_nothing_outlives_a_killed_worker(tmp_path):
     program = f"""
 from regfuzz.allocator.source import significant_lines
