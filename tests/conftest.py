@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -40,7 +41,8 @@ def is_installed(name):
 def need():
     def need(*names):
         if missing := [name for name in names if not is_installed(name)]:
-            pytest.skip(f"not installed: {', '.join(missing)}")
+            give_up = pytest.fail if os.environ.get("REGFUZZ_REQUIRE_TOOLS") else pytest.skip
+            give_up(f"not installed: {', '.join(missing)}")
 
     return need
 

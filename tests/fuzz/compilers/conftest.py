@@ -16,13 +16,15 @@ COMMANDS = {"llc-14": ("llc-14 -opaque-pointers -O2 -fp-contract=fast -filetype=
 
 @pytest.fixture
 def target_named(need):
-    """The test is skipped if the compiler is absent."""
+    """Zig and Cranelift are skipped if absent, even in CI. llvmlite is required."""
 
     def build(name):
         if name in COMMANDS:
             need(name)
             return command_target(*COMMANDS[name])
-        if NAMED_COMPILERS[name].missing():
+        if name == "gcc":
+            need("aarch64-linux-gnu-gcc")
+        if name in ("zig", "cranelift") and NAMED_COMPILERS[name].missing():
             pytest.skip(f"{name} is not installed")
         return NAMED_COMPILERS[name].target()
 
